@@ -1,0 +1,1 @@
+"""The workflows behind the Python API, the command line and the app."""

@@ -1,0 +1,1 @@
+"""Frozen data types, box geometry, the model card and errors."""

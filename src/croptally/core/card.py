@@ -1,0 +1,47 @@
+"""The model card: what travels with the weights, as JSON in the ONNX file's metadata.
+
+A croptally detector takes `image`, uint8 RGB (batch, height, width, 3) with sides that are
+multiples of SIDE_MULTIPLE. It gives `boxes` (batch, n, 4) in that image's pixels and `scores`
+(batch, n, stages) from 0 to 1, before non-maximum suppression.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+CARD_KEY = "croptally"
+SIDE_MULTIPLE = 32
+
+
+class Credit(BaseModel):
+    """One set that a model was trained on."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    photos: int
+    credit: str = ""
+    note: str = ""
+
+
+class ModelCard(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    name: str
+    architecture: str
+    stages: tuple[str, ...] = Field(min_length=1)
+    # A picture is shrunk to this long side before detection.
+    long_side: int = Field(640, ge=SIDE_MULTIPLE, le=16384)
+    # Where set, the shrunk picture is searched in overlapping squares of this side.
+    tile_side: int | None = Field(None, ge=2 * SIDE_MULTIPLE)
+    # The 5th, 50th and 95th percentile of the training organs' side at that scale.
+    organ_pixels: tuple[float, float, float] | None = None
+    # By stage, the score at which false boxes balance missed ones on the validation photos.
+    thresholds: dict[str, float] = {}
+    nms_iou: float = Field(0.5, gt=0, le=1)
+    parameters: int | None = None
+    training_data: tuple[Credit, ...] = ()
+    scores: dict[str, float] = {}
+    licence: str = ""
+    notes: str = ""

@@ -1,0 +1,39 @@
+"""What a detector saw in one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from croptally.core.boxes import Array, as_boxes
+from croptally.core.errors import InputError, LimitError
+from croptally.core.limits import MAX_BOXES_PER_FRAME
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """Parallel arrays: boxes (n, 4), scores from 0 to 1, and indices into a list of stages."""
+
+    boxes: Array
+    scores: Array
+    stages: Array
+
+    @classmethod
+    def of(
+        cls, boxes: ArrayLike = (), scores: ArrayLike = (), stages: ArrayLike = ()
+    ) -> "Detections":
+        """Check and convert values from outside."""
+        found = cls(as_boxes(boxes), np.asarray(scores, np.float32), np.asarray(stages, np.int64))
+        if not found.scores.shape == found.stages.shape == (len(found),):
+            raise InputError("detections need one score and one stage for each box")
+        if not (np.isfinite(found.boxes).all() and np.isfinite(found.scores).all()):
+            raise InputError("detections hold a value that is not a finite number")
+        if len(found) > MAX_BOXES_PER_FRAME:
+            raise LimitError(f"{len(found)} boxes in one frame; the limit is {MAX_BOXES_PER_FRAME}")
+        return found
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, which: Array | slice) -> "Detections":
+        return Detections(self.boxes[which], self.scores[which], self.stages[which])

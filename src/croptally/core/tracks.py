@@ -1,0 +1,70 @@
+"""What every counting method is fed, and what it gives back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from croptally.core.boxes import Array
+from croptally.core.detections import Detections
+from croptally.core.frames import Frame
+from croptally.core.notices import Notice
+
+# Gives the current frame's detections, or None where a file of detections skips the frame.
+Look = Callable[[], Detections | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """What a method made of one frame."""
+
+    # What `look` gave, whole and in its order. None where the method did not look.
+    detections: Detections | None = None
+    # A track id, from 1, for each detection; 0 for one that joined no track.
+    ids: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    # Tracks that count from this frame on.
+    confirmed: tuple[int, ...] = ()
+    # Tracks that are forgotten without ever counting, so that their records can be freed.
+    dropped: tuple[int, ...] = ()
+    # The 2×3 affine from this frame's pixels to the map's, at the row's depth, where known.
+    pose: Array | None = None
+
+
+@dataclass(frozen=True)
+class CountedTrack:
+    """One organ, as a method knows it."""
+
+    ids: tuple[int, ...]  # its tracks: several where a return showed them to be one organ
+    confidence: float  # that it is a real organ, counted once
+    position: float | None = None  # along the row, from 0 at its start to 1 at its end
+    map_point: tuple[float, float] | None = None  # its centre in the map's pixels
+    depth: float | None = None  # from the camera, where the row itself is at 1
+    direction: int | None = None  # of its crossing, for a counting rule: +1 is right or down
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The count so far."""
+
+    counted: tuple[CountedTrack, ...]
+    left_out: int = 0  # organs of farther rows
+    doubts: Mapping[int, float] = field(default_factory=dict)  # uncounted track → confidence
+    notices: tuple[Notice, ...] = ()
+
+
+class Method(Protocol):
+    """A way to count. The caller owns the loop, and gives frames in order."""
+
+    def update(self, frame: Frame, look: Look) -> Step:
+        """Take one frame. Calling `look` runs the detector, so a method does it only at need."""
+
+    def survey(self) -> Survey:
+        """The result if the footage ended here. Changes nothing, so counting can go on."""
+
+
+class Tracker(Protocol):
+    """A frame-to-frame tracker, which a counting rule turns into a Method."""
+
+    def update(self, frame: Frame, detections: Detections) -> Step:
+        """Give ids to detections. `confirmed` is unused, and `dropped` holds every ended track."""

@@ -1,0 +1,1 @@
+"""From identities to counts: the stage vote, counting rules, ranges and calibration."""

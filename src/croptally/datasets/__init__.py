@@ -1,0 +1,1 @@
+"""Labelled photos and MOT files: readers, writers, splits and checks."""

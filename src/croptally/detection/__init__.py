@@ -1,0 +1,1 @@
+"""ONNX inference: detectors, tiling and appearance embeddings."""

@@ -1,0 +1,1 @@
+"""Video, streams and photos, in and out."""

@@ -1,0 +1,1 @@
+"""Network blocks, backbones, necks and heads."""

@@ -1,0 +1,81 @@
+"""The records of a run folder, format 1."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from croptally.core.card import ModelCard
+from croptally.core.notices import Notice
+
+Box = tuple[float, float, float, float]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Organ(Record):
+    """One counted flower, bud or fruit. Frames are numbered from 1, as in MOT files."""
+
+    id: int
+    stage: str
+    probabilities: tuple[float, ...]  # in the order of the run's stages
+    confidence: float
+    sightings: int
+    first_seconds: float
+    last_seconds: float
+    frame: int  # where its best picture was taken
+    box: Box  # on that frame
+    position: float | None = None  # along the row, from 0 to 1
+    map_point: tuple[float, float] | None = None
+    depth: float | None = None
+    direction: int | None = None
+    review: Literal["", "checked", "changed", "added"] = ""
+
+
+class View(Record):
+    """A stored keyframe. Together the views cover the ground that was filmed."""
+
+    frame: int
+    seconds: float
+    # The 2×3 affine from this frame's source pixels to the map's, row by row.
+    pose: tuple[float, float, float, float, float, float] | None = None
+    boxes: dict[int, Box] = {}  # organ id → its box here, in source pixels
+
+
+class Footage(Record):
+    """What was counted."""
+
+    name: str
+    location: str  # an absolute path, or a URL without its secrets
+    size: tuple[int, int]
+    frames: int
+    keyframes: int
+    seconds: float
+    recorded: datetime | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+
+
+class Result(Record):
+    """The model's own result, stored as `result.json` and never changed by a correction."""
+
+    format: Literal[1] = 1
+    version: str
+    created: datetime
+    complete: bool
+    footage: Footage
+    model: ModelCard | None  # None where detections were given
+    settings: dict[str, Any]
+    stages: tuple[str, ...]
+    row_metres: float | None = None
+    left_out: int = 0
+    # By stage, the expected number of real organs among the tracks too doubtful to count.
+    doubtful: dict[str, float] = {}
+    warnings: tuple[Notice, ...] = ()
+    elapsed_seconds: float
+    # Equal where the input, the model and the settings are equal.
+    fingerprint: str = ""
+    organs: tuple[Organ, ...]
+    views: tuple[View, ...] = ()

@@ -1,0 +1,1 @@
+"""Rendered rows with known truth."""

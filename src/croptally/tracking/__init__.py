@@ -1,0 +1,1 @@
+"""From detections to identities: camera motion, the row map, ByteTrack and DeepSORT."""
