@@ -1,0 +1,34 @@
+"""Gated minimum-cost assignment, shared by every tracker."""
+
+import lap
+import numpy as np
+
+from croptally.core.boxes import Array
+
+
+def match(cost: Array, max_cost: float) -> tuple[Array, Array]:
+    """Pair rows with columns, each at most once, and give the pairs' indices in row order.
+
+    Only a pair that costs less than `max_cost`, which must be finite, can be made: forbid others
+    with any larger value, infinity or NaN. Of all pairings, this one saves the most in total
+    against `max_cost`, so one good pair is not given up for two that barely pass.
+    """
+    rows, columns = np.divmod(np.flatnonzero(cost < max_cost), max(cost.shape[1], 1))
+    # Most pairs have no rival. Solving for the rest alone keeps the cubic step small.
+    contested = np.bincount(rows)[rows] + np.bincount(columns)[columns] > 2
+    if not contested.any():
+        return rows, columns
+    rival_rows, rival_columns = rows[contested], columns[contested]
+    i, j = _renumbered(rival_rows), _renumbered(rival_columns)
+    side = max(i[-1], j.max()) + 1
+    savings = np.zeros((side, side))
+    savings[i, j] = cost[rival_rows, rival_columns].astype(float) - max_cost
+    chosen, _ = lap.lapjv(savings, return_cost=False)
+    kept = ~contested
+    kept[contested] = chosen[i] == j
+    return rows[kept], columns[kept]
+
+
+def _renumbered(indices: Array) -> Array:
+    """Indices with the unused numbers closed up: 7, 2, 7 becomes 1, 0, 1."""
+    return (np.bincount(indices) > 0).cumsum()[indices] - 1
