@@ -4,11 +4,12 @@ from pathlib import Path
 
 # The model's own output, written once.
 RESULT = "result.json"
-DETECTIONS = "detections.txt"
-KEYFRAMES = "keyframes.txt"
+DETECTIONS = "detections.txt"  # MOT rows of every box; the id is its track, or 0
+KEYFRAMES = "keyframes.txt"  # the frames that were searched, one number a line
 CLASSES = "classes.txt"
-SIGHTINGS = "sightings.txt"  # MOT rows of the model's organs, before any correction
 VIDEO = "annotated.mp4"
+PICTURES = "organs"
+VIEWS = "views"
 
 # The reviewer's.
 CORRECTIONS = "corrections.jsonl"
@@ -19,15 +20,20 @@ ORGANS = "organs.csv"
 TRACKS = "tracks.txt"
 REPORT = "report.html"
 
+# All that counting writes. The result comes last, since it marks the folder as a run.
+WRITTEN = (
+    DETECTIONS, KEYFRAMES, CLASSES, VIDEO, PICTURES, VIEWS, ORGANS, TRACKS, REPORT, COUNTS, RESULT
+)  # fmt: skip
+
 PICTURE_SIDE = 96
 VIEW_LONG_SIDE = 960
 
 
 def picture_path(folder: Path, organ: int) -> Path:
     """An organ's best picture: a JPEG square around its box. Absent for boxes alone."""
-    return folder / "organs" / f"{organ}.jpg"
+    return folder / PICTURES / f"{organ}.jpg"
 
 
 def view_path(folder: Path, frame: int) -> Path:
     """A stored keyframe: a JPEG of the whole frame, which may be smaller than the source."""
-    return folder / "views" / f"{frame:06}.jpg"
+    return folder / VIEWS / f"{frame:06}.jpg"

@@ -22,6 +22,7 @@ class Organ(Record):
     stage: str
     probabilities: tuple[float, ...]  # in the order of the run's stages
     confidence: float
+    tracks: tuple[int, ...]  # its ids in detections.txt; none where a reviewer added it
     sightings: int
     first_seconds: float
     last_seconds: float

@@ -1,0 +1,92 @@
+"""The files that users and their programs read: counts.json, organs.csv and tracks.txt."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from croptally.core.files import replacing, write_csv, write_text
+from croptally.runs import layout
+from croptally.runs.run import Run, Tally
+
+COUNTS_FORMAT = 1
+
+
+def summary(tally: Tally) -> dict[str, Any]:
+    """The content of counts.json."""
+    result = tally.result
+    return {
+        "format": COUNTS_FORMAT,
+        "total": tally.total,
+        "stages": tally.stages,
+        "complete": result.complete,
+        "total_range": tally.total_range,
+        "ranges": tally.ranges,
+        "left_out": result.left_out,
+        "corrected": tally.organs != result.organs,
+        "warnings": [asdict(notice) for notice in result.warnings],
+        **result.model_dump(
+            mode="json",
+            include={
+                "footage", "row_metres", "model", "settings", "version", "created", "elapsed_seconds"
+            },
+        ),
+    }  # fmt: skip
+
+
+def write_counts(run: Run) -> None:
+    """Write counts.json and organs.csv, whose size follows the organs alone."""
+    stages, metres = run.result.stages, run.result.row_metres
+    header = [
+        "id", "stage", "confidence", *(f"p_{stage}" for stage in stages), "position", "metres",
+        "depth", "direction", "sightings", "first_seconds", "last_seconds",
+        "frame", "left", "top", "right", "bottom", "review",
+    ]  # fmt: skip
+    rows = (
+        [
+            organ.id, organ.stage, organ.confidence, *organ.probabilities, organ.position,
+            round(organ.position * metres, 3) if metres and organ.position is not None else None,
+            organ.depth, organ.direction, organ.sightings, organ.first_seconds, organ.last_seconds,
+            organ.frame, *organ.box, organ.review,
+        ]
+        for organ in run.organs
+    )  # fmt: skip
+    write_csv(run.folder / layout.ORGANS, header, rows)
+    text = json.dumps(summary(run), indent=2, ensure_ascii=False)
+    write_text(run.folder / layout.COUNTS, text + "\n")
+
+
+def write_tracks(run: Run) -> None:
+    """Write tracks.txt, whose size follows the keyframes."""
+    with (
+        replacing(run.folder / layout.TRACKS) as draft,
+        draft.open("w", encoding="ascii", newline="\n") as file,
+    ):
+        file.writelines(_track_rows(run))
+
+
+def _track_rows(run: Run) -> Iterator[str]:
+    """The counted organs' rows of detections.txt, under one id and one stage each."""
+    stage_index = {stage: index for index, stage in enumerate(run.result.stages)}
+    owners = {str(track): organ for organ in run.organs for track in organ.tracks}
+    added = sorted((organ for organ in run.organs if not organ.tracks), key=lambda o: -o.frame)
+
+    def added_rows(up_to_frame: float) -> Iterator[str]:
+        while added and added[-1].frame <= up_to_frame:
+            organ = added.pop()
+            left, top, right, bottom = organ.box
+            box = f"{left:.1f},{top:.1f},{right - left:.1f},{bottom - top:.1f}"
+            yield f"{organ.frame},{organ.id},{box},1,{stage_index[organ.stage]},1\n"
+
+    last_frames: dict[int, str] = {}  # merged tracks can share a frame; an organ has one row there
+    with (run.folder / layout.DETECTIONS).open(encoding="ascii") as file:
+        for line in file:
+            if not line.endswith("\n"):  # torn, by a kill during a live count
+                break
+            frame, track, rest = line.split(",", 2)
+            if (organ := owners.get(track)) and last_frames.get(organ.id) != frame:
+                last_frames[organ.id] = frame
+                if added:
+                    yield from added_rows(int(frame))
+                yield f"{frame},{organ.id},{rest.rsplit(',', 2)[0]},{stage_index[organ.stage]},1\n"
+    yield from added_rows(float("inf"))

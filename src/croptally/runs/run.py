@@ -1,0 +1,102 @@
+"""A count, and a count that lives in a folder."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from croptally.core.errors import RunError
+from croptally.core.notices import Notice
+from croptally.runs import layout
+from croptally.runs.corrections import corrected
+from croptally.runs.ranges import Range, count_ranges
+from croptally.runs.records import Organ, Result, View
+
+
+@dataclass(frozen=True, repr=False)
+class Tally:
+    """The organs that were counted, and their sums."""
+
+    result: Result
+    organs: tuple[Organ, ...]
+
+    @property
+    def total(self) -> int:
+        return len(self.organs)
+
+    @cached_property
+    def stages(self) -> dict[str, int]:
+        counts = Counter(organ.stage for organ in self.organs)
+        return {stage: counts[stage] for stage in self.result.stages}
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        """By stage, a 90% range for the organs that the camera saw."""
+        return self._ranges[0]
+
+    @property
+    def total_range(self) -> Range:
+        return self._ranges[1]
+
+    @property
+    def complete(self) -> bool:
+        """False where part of the footage could not be read."""
+        return self.result.complete
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        return self.result.warnings
+
+    @property
+    def ready_stages(self) -> tuple[str, ...]:
+        """The stages whose names say that they can be picked, or else the last stage."""
+        stages = self.result.stages
+        return tuple(stage for stage in stages if _sounds_ready(stage)) or stages[-1:]
+
+    @cached_property
+    def _ranges(self) -> tuple[dict[str, Range], Range]:
+        return count_ranges(self.result, self.organs)
+
+    def __repr__(self) -> str:
+        return f"<{self.result.footage.name}: {self.total} organs, {self.stages}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Run(Tally):
+    """A stored count. Its organs and views follow the corrections; `result` does not."""
+
+    views: tuple[View, ...]
+    folder: Path
+
+
+def open_run(folder: str | Path) -> Run:
+    folder = Path(folder)
+    result = read_result(folder)
+    return Run(result, *corrected(folder, result), folder)
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / layout.RESULT).is_file()
+
+
+def read_result(folder: Path) -> Result:
+    path = folder / layout.RESULT
+    if not is_run(folder):
+        raise RunError(f"{folder}: not a run (it has no {layout.RESULT})")
+    try:
+        return Result.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        faults = error.errors()
+        if any(fault["loc"] == ("format",) for fault in faults):
+            version = json.loads(path.read_bytes())["format"]
+            raise RunError(f"{path}: format {version} needs a newer croptally") from error
+        raise RunError(f"{path}: damaged ({faults[0]['msg']})") from error
+
+
+def _sounds_ready(stage: str) -> bool:
+    words = set(stage.casefold().replace("_", " ").replace("-", " ").split())
+    ready = {"red", "ripe", "ripened", "mature", "ready", "成熟", "成熟期"}
+    return bool(words & ready) and not words & {"half", "semi", "over", "un", "not", "green"}
