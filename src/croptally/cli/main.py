@@ -27,6 +27,7 @@ for name in (
     "papers",
     "scores",
     "simulate",
+    "frames",
 ):
     if find_spec(f"croptally.cli.{name}"):
         app.add_typer(importlib.import_module(f"croptally.cli.{name}").commands)
