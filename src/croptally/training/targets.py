@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+PADDING = -1
+IGNORED = -2  # a difficult box, or an organ mostly cut off: neither owed nor background
+
 
 class Targets(NamedTuple):
     boxes: Tensor  # (batch, most, 4) in input pixels, padded with zeros
-    stages: Tensor  # (batch, most) int64; -1 pads
+    stages: Tensor  # (batch, most) int64: a stage from 0, or PADDING, or IGNORED
     labelled: Tensor  # (batch, stages) bool; where False, no box does not mean background
 
 

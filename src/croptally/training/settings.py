@@ -1,0 +1,116 @@
+"""Every choice that training makes, with its default. This module does not need torch."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from croptally.core.card import SIDE_MULTIPLE
+from croptally.core.errors import InputError
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+Side = Annotated[int, Field(ge=2 * SIDE_MULTIPLE, le=16384, multiple_of=SIDE_MULTIPLE)]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A checked copy. A dotted name, such as `augment.mosaic`, reaches into a group."""
+        values = self.model_dump(exclude_unset=True)
+        for name, value in changes.items():
+            group, _, inner = name.partition(".")
+            values[group] = {**values.get(group, {}), inner: value} if inner else value
+        try:
+            return self.model_validate(values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = ".".join(map(str, fault["loc"]))
+            raise InputError(
+                f"training setting {where}: {fault['msg']}".replace(" :", ":")
+            ) from None
+
+
+class Augment(Frozen):
+    """How a training crop differs from its photo. A share is the chance of the effect."""
+
+    # Zoom against the card's scale, drawn evenly in its logarithm. Videos show organs smaller
+    # than photos do, so the default leans small, as far as the organs' size allows.
+    zoom: tuple[Positive, Positive] | None = None
+    stretch: float = Field(1.25, ge=1)  # the most that width and height differ in zoom
+    rotate_degrees: float = Field(10, ge=0, le=180)
+    shear_degrees: float = Field(0, ge=0, le=30)
+    flip_horizontal: Share = 0.5
+    flip_vertical: Share = 0.1
+    quarter_turn: Share = 0.2
+    on_organ: Share = 0.6  # the crop is placed over an organ, not anywhere
+    mosaic: Share = 0.4  # four photos in one crop
+    mixup: Share = 0.0  # two crops blended
+    copy_paste: Share = 0.0  # organs from another photo laid over the crop
+    # The most that each HSV channel changes: hue as a share of the circle, the others as gains.
+    hue: float = Field(0.005, ge=0, le=0.5)
+    saturation: Share = 0.2
+    value: Share = 0.3
+    white_balance: float = Field(0.03, ge=0, le=0.5)  # the most that red and blue gain or lose
+    motion_blur: Share = 0.15
+    softness: Share = 0.15  # the lost detail and blocks of compressed video
+    # Over this last share of the budget there is no mosaic, MixUp or copy-paste.
+    plain_ending: Share = 0.15
+
+
+class Optimiser(Frozen):
+    """Weights, norm scales and biases form three groups, and only weights decay."""
+
+    kind: Literal["muon", "adamw", "sgd"] = "muon"
+    learning_rate: Positive = 0.002
+    backbone_rate_share: Positive = 0.5  # of the rate, for a backbone that starts trained
+    momentum: float = Field(0.9, ge=0, lt=1)
+    weight_decay: float = Field(0.05, ge=0)
+    schedule: Literal["linear", "cosine"] = "linear"
+    final_rate_share: Share = 0.01
+    warmup_share: Share = 0.03  # of the budget
+    # During warm-up, momentum rises from this, and the biases' rate falls from this.
+    warmup_momentum: float | None = Field(None, ge=0, lt=1)
+    warmup_bias_rate: float = Field(0.0, ge=0)
+    # The saved weights are a moving average over about this share of the steps so far.
+    averaging_share: Share = 0.1
+
+
+class TrainSettings(Frozen):
+    architecture: str = "swift"
+    # The budget: one or the other. An epoch is as many crops as there are training photos.
+    minutes: Positive | None = None
+    epochs: int | None = Field(None, ge=1)
+    seed: int = Field(0, ge=0, lt=2**32)
+
+    # The card's scale, and whether swift adds a stride-4 level. By default, from the organs' size.
+    long_side: Side | None = None
+    tile_side: Side | None = None
+    stride_4: bool | None = None
+    crop_side: Side = 256
+    batch: int = Field(16, ge=2, le=4096)  # crops a step, in each process
+    # By set name, how often its photos are drawn against those of a set that is not named.
+    set_weights: dict[str, Positive] = {}
+    augment: Augment = Augment()
+    optimiser: Optimiser = Optimiser()
+
+    # "imagenet" (from the Hugging Face hub or its cache), "random", or a .safetensors file.
+    backbone_weights: str = "imagenet"
+    # The backbone's layers down to this stride keep their trained weights, which saves time.
+    frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4
+
+    validations: int = Field(8, ge=1)  # spread evenly over the budget
+    patience: int = Field(5, ge=1)  # validations without a gain before training stops
+    # The best checkpoint has the most of this share of mAP50 plus the rest of mAP50-95.
+    map50_share: Share = 0.5
+    int8: bool = True  # where it costs under one point of mAP50
+
+    device: Literal["auto", "cpu"] = "auto"
+    workers: int | None = Field(None, ge=0, le=256)  # loader processes; by default none on a CPU
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        if self.minutes and self.epochs:
+            raise ValueError("give minutes or epochs, not both")
+        return self
