@@ -25,6 +25,9 @@ WRITTEN = (
     DETECTIONS, KEYFRAMES, CLASSES, VIDEO, PICTURES, VIEWS, ORGANS, TRACKS, REPORT, COUNTS, RESULT
 )  # fmt: skip
 
+# In a folder of runs: where a run is kept when another model, setting or video takes its place.
+REPLACED = "replaced"
+
 PICTURE_SIDE = 96
 VIEW_LONG_SIDE = 960
 
