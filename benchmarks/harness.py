@@ -17,6 +17,8 @@ GAITS = ("steady", "fast", "shaky", "pause", "backtrack", "bed")
 CACHE = Path(os.environ.get("CROPTALLY_BENCHMARK_CACHE", "walks"))
 CROPTALLY = (sys.executable, "-m", "croptally")
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for peers that import ONNX Runtime themselves
+
 
 def walks(shared, first_seed=1, gaits=GAITS):
     """Gait → a folder with walk.mp4, gt.txt and det.txt, rendered on first use."""

@@ -1,0 +1,155 @@
+"""Counting one video, one folder of frames, or one file of detections."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack, overload
+
+import numpy as np
+
+from croptally.api.counter import DEFAULT_FPS, Counter, NamedSource, Source, load_detector
+from croptally.api.given import GivenDetections, read_keyframes
+from croptally.api.methods import Choices, CountSettings, choose_settings
+from croptally.core.boxes import Array, Size
+from croptally.core.cores import usable_cores
+from croptally.core.errors import InputError
+from croptally.core.frames import Frame
+from croptally.core.progress import Progress, silent
+from croptally.datasets.mot import read_mot
+from croptally.detection.catalogue import DEFAULT_DETECTOR
+from croptally.detection.detector import Detector
+from croptally.media.footage import is_frame_folder, open_footage
+from croptally.runs import layout
+from croptally.runs.run import Run, Tally
+
+STILL = np.eye(2, 3)
+
+
+@overload
+def count(
+    footage: str | Path | None, model: Any = ..., *, out: str | Path, **options: Any
+) -> Run: ...
+@overload
+def count(footage: str | Path | None = ..., model: Any = ..., **options: Any) -> Tally: ...
+def count(
+    footage: str | Path | None = None,
+    model: str | Path | Detector = DEFAULT_DETECTOR,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    video: bool = False,
+    row_length: float | None = None,
+    detections: str | Path | None = None,
+    frame_size: Size | None = None,
+    fps: float | None = None,
+    threads: int | None = None,
+    fingerprint: str = "",
+    settings: CountSettings | None = None,
+    progress: Progress = silent,
+    **choices: Unpack[Choices],
+) -> Tally:
+    """Count the organs in a video or a folder of frames. With `out`, write the run there.
+
+    `detections` is a MOT file that replaces the model; with `frame_size` it needs no footage.
+    """
+    settings = choose_settings(settings, **choices)
+    if video and (out is None or footage is None):
+        raise InputError("an annotated video needs footage, and a folder to write to")
+    given = None if detections is None else GivenDetections(Path(detections))
+    with ExitStack() as stack:
+        source: Source
+        frames: Iterable[Frame]
+        if footage is not None:
+            frames = source = opened = stack.enter_context(
+                open_footage(footage, fps, threads=threads, exact=False)
+            )
+            size, fps, length = opened.size, opened.fps, opened.frame_count
+            if frame_size and tuple(frame_size) != size:
+                raise InputError(
+                    f"{footage}: its frames are {size[0]}x{size[1]}, not the size given"
+                )
+        elif given and (known := frame_size or (given.run and given.run.footage.size)):
+            if fps is None:
+                fps = (
+                    given.run.footage.frames / given.run.footage.seconds
+                    if given.run
+                    else DEFAULT_FPS
+                )
+            source = NamedSource(given.path.name, str(given.path.resolve()))
+            size, length = known, given.table.last_frame
+            frames = given.frames_without_pixels(size, fps)
+        else:
+            raise InputError("give a video, or --detections with --frame-size")
+        detector = None
+        if given:
+            given.check_fit(size)
+            if given.run and not settings.map.thresholds:
+                thresholds = tuple(given.run.settings["map"]["thresholds"])
+                settings = replace(settings, map=replace(settings.map, thresholds=thresholds))
+        elif isinstance(model, Detector):
+            detector = model
+        else:
+            detector = load_detector(model, settings, threads or _detector_threads(size))
+        counter = Counter(
+            detector,
+            out=out,
+            overwrite=overwrite,
+            stages=given.table.stage_names if given else (),
+            fps=fps,
+            row_length=row_length,
+            source=source,
+            fingerprint=fingerprint,
+            settings=settings,
+        )
+        stack.callback(counter.discard)
+        poses, pose, seen = array("f"), STILL, 0
+        for frame in _reported(frames, "Counting", length, progress):
+            counter.update(frame, detections=given.at(frame) if given else None)
+            seen = frame.index + 1
+            if video:
+                pose = pose if counter.step.pose is None else counter.step.pose
+                poses.extend(pose.ravel())
+        if given and source.complete and given.table.last_frame > seen:
+            last = given.table.last_frame
+            raise InputError(
+                f"{given.path}: has boxes on frame {last}, but {footage} ends at {seen}"
+            )
+        if video and footage is not None:
+            _annotate(
+                counter.draft(), footage, fps, np.reshape(poses, (-1, 2, 3)), threads, progress
+            )
+        return counter.finish()
+
+
+def is_farm(inputs: Sequence[str | Path]) -> bool:
+    """Whether these inputs make several runs rather than one."""
+    first = Path(inputs[0])
+    return len(inputs) > 1 or (first.is_dir() and not is_frame_folder(first))
+
+
+def _detector_threads(size: Size) -> int:
+    """Large frames keep the cores busy with decoding, and a detector is most frugal on few."""
+    return max(1, usable_cores() // 2) if size[0] * size[1] > 10**6 else usable_cores()
+
+
+def _reported(
+    frames: Iterable[Frame], task: str, length: int | None, progress: Progress
+) -> Iterator[Frame]:
+    for frame in frames:
+        yield frame
+        progress(task, frame.index + 1, length)
+
+
+def _annotate(
+    run: Run, path: str | Path, fps: float, poses: Array, threads: int | None, progress: Progress
+) -> None:
+    """A second pass, since an organ's id and stage are settled only at the end."""
+    from croptally.report.video import Trail, write_video
+
+    rows = read_mot(run.folder / layout.DETECTIONS)
+    trail = Trail(rows.frames - 1, rows.ids, rows.boxes, read_keyframes(run.folder) - 1, poses)
+    with open_footage(path, fps, threads=threads) as footage:
+        frames = _reported(footage, "Drawing the video", len(poses), progress)
+        write_video(run.folder / layout.VIDEO, frames, footage.size, fps, run, trail)

@@ -1,0 +1,129 @@
+"""Which videos a farm has, what each run is called, and what the user's sheet says of it."""
+
+import hashlib
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from croptally.api.counting import is_farm
+from croptally.api.manual import VIDEO_COLUMNS, match_rows
+from croptally.core.errors import InputError, RunError
+from croptally.datasets.sheets import Sheet, read_sheet
+from croptally.media.footage import list_videos
+from croptally.runs import layout
+from croptally.runs.farm import FARM_FILES, FarmRow
+from croptally.runs.run import is_run, read_result
+
+MAX_NAME_BYTES = 200
+METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "ft": 0.3048, "feet": 0.3048}
+
+
+@dataclass(frozen=True)
+class Video:
+    path: Path  # absolute
+    listing: FarmRow  # what is known before it is counted
+
+
+def plan_videos(
+    inputs: list[Path], out: Path, sheet: Path | None, row_length: float | None
+) -> tuple[list[Video], tuple[str, ...]]:
+    """The videos, and the names in the sheet that fit none of them."""
+    shown: dict[Path, Path] = {}  # absolute path → as the user would name it
+    for given in inputs:
+        if _holds_videos(given):
+            for path in _videos_in(given):
+                shown.setdefault(Path(os.path.abspath(path)), path.relative_to(given))  # noqa: PTH100
+        else:
+            path = Path(os.path.abspath(given))  # noqa: PTH100 (a link keeps its own name)
+            shown.setdefault(path, Path(path.name))
+    if not shown:
+        raise InputError("no videos were given")
+    videos = [
+        Video(path, FarmRow(name, shown[path].as_posix(), metres=row_length))
+        for path, name in _name_runs(shown, out).items()
+    ]
+    return _describe(videos, read_sheet(sheet, VIDEO_COLUMNS)) if sheet else (videos, ())
+
+
+def _holds_videos(path: Path) -> bool:
+    return is_farm([path]) and bool(_videos_in(path))
+
+
+def _videos_in(folder: Path) -> list[Path]:
+    """Without the annotated copies in runs, and in their drafts."""
+    return [
+        path
+        for path in list_videos(folder)
+        if path.name != layout.VIDEO or not (path.parent / layout.DETECTIONS).exists()
+    ]
+
+
+def _name_runs(shown: dict[Path, Path], out: Path) -> dict[Path, str]:
+    """The shortest name for each run that no other video, now or earlier, has taken."""
+    choices = {path: _names_for(path, short) for path, short in shown.items()}
+    reserved = {layout.REPLACED, *FARM_FILES}
+    for path, names in choices.items():
+        owners = {name: _owner(out / name) for name in names}
+        own = [name for name in names if owners[name] == path.resolve()]
+        free = [name for name in names[:-1] if not owners[name] and name.casefold() not in reserved]
+        choices[path] = [*own[:1], *free, names[-1]]
+    while True:
+        uses = Counter(names[0].casefold() for names in choices.values())
+        clashing = [n for n in choices.values() if uses[n[0].casefold()] > 1 and len(n) > 1]
+        if not clashing:
+            return {path: names[0] for path, names in choices.items()}
+        for names in clashing:
+            del names[0]
+
+
+def _names_for(path: Path, short: Path) -> list[str]:
+    whole = "_".join(short.parts)
+    stem = whole if path.is_dir() else whole.removesuffix(path.suffix)
+    unique = hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
+    names = [stem, f"{path.parent.name}_{stem}", whole, f"{path.stem[:40]}-{unique}"]
+    return [
+        name.strip(". ") or unique for name in names if len(os.fsencode(name)) <= MAX_NAME_BYTES
+    ]
+
+
+def _owner(folder: Path) -> Path | None:
+    """The video whose run is in a folder, unless that video has moved or gone."""
+    if not is_run(folder):
+        return None
+    try:
+        location = Path(read_result(folder).footage.location)
+    except RunError:
+        return folder
+    return location if location.exists() else None
+
+
+def _describe(videos: list[Video], sheet: Sheet) -> tuple[list[Video], tuple[str, ...]]:
+    columns = {
+        "row": sheet.texts(sheet.find("row", "row name", "row number", "bed")),
+        "plot": sheet.texts(sheet.find("plot", "block", "field", "house")),
+        "variety": sheet.texts(sheet.find("variety", "cultivar")),
+        "date": sheet.dates(sheet.find("date", "day", "filmed")),
+        "metres": _lengths(sheet),
+    }
+    unmatched = []
+    for row, index in enumerate(match_rows(sheet, [[str(video.path)] for video in videos])):
+        if index is None:
+            unmatched.append(sheet.texts(sheet.key)[row])
+        else:
+            told = {field: cells[row] for field, cells in columns.items() if cells[row]}
+            videos[index] = replace(videos[index], listing=replace(videos[index].listing, **told))
+    if len(unmatched) == len(sheet.lines):
+        raise InputError(f"{sheet.path}: its '{sheet.key}' column names none of the videos")
+    return videos, tuple(unmatched)
+
+
+def _lengths(sheet: Sheet) -> list[float | None]:
+    for column in sheet.columns:
+        words = set(column.split()) - {"row", "in"}
+        if words & {"length", "metres", "meters"}:
+            unit = " ".join(words - {"length"}) or "m"
+            if unit not in METRES:
+                raise InputError(f"{sheet.path}: give '{column}' in m or ft")
+            return [each and each * METRES[unit] for each in sheet.numbers(column, unit=unit)]
+    return sheet.numbers(None)

@@ -1,0 +1,72 @@
+"""Detections from a file, in place of a model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from croptally.core.boxes import Array, Size, centres
+from croptally.core.detections import Detections
+from croptally.core.errors import InputError, LimitError
+from croptally.core.frames import Frame
+from croptally.core.limits import MAX_FRAME_PIXELS
+from croptally.datasets.mot import read_mot
+from croptally.runs import layout
+from croptally.runs.records import Result
+from croptally.runs.run import is_run, read_result
+
+MAX_OUTSIDE_SHARE = 0.05  # of boxes centred outside the frame, before its size is doubted
+LONGEST_EMPTY_FRAMES = 1000  # a longer stretch without boxes is cut to this: it teaches no more
+FRAMES_TO_SHOW_A_STRIDE = 5
+
+
+class GivenDetections:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.table = read_mot(path)
+        # A run's own detections come with the keyframes, frame size and thresholds that it used.
+        self.run: Result | None = None
+        self._searched: set[int] | None = None
+        if path.name == layout.DETECTIONS and is_run(path.parent):
+            self.run = read_result(path.parent)
+            self._searched = set(read_keyframes(path.parent).tolist())
+        else:
+            self._searched = _every_nth(np.unique(self.table.frames))
+
+    def at(self, frame: Frame) -> Detections | None:
+        """None where the frame was not searched, which is not the same as finding nothing."""
+        number = frame.index + 1
+        return self.table.at(number) if self._searched is None or number in self._searched else None
+
+    def check_fit(self, size: Size) -> None:
+        if min(size) < 1:
+            raise InputError("a frame size must be above 0")
+        if size[0] * size[1] > MAX_FRAME_PIXELS:
+            raise LimitError(f"the frame size is over the limit of {MAX_FRAME_PIXELS} pixels")
+        boxes = self.table.boxes
+        if (centres(boxes) > size).any(1).sum() > MAX_OUTSIDE_SHARE * len(boxes):
+            reach = "{:.0f}x{:.0f}".format(*boxes[:, 2:].max(0))
+            raise InputError(
+                f"{self.path}: boxes reach {reach}, past a frame of {size[0]}x{size[1]}"
+            )
+        if len(boxes) and boxes.max() <= 2:
+            raise InputError(f"{self.path}: boxes must be in pixels, not in shares of the frame")
+
+    def frames_without_pixels(self, size: Size, fps: float) -> Iterator[Frame]:
+        last = self.run.footage.frames if self.run else 1
+        previous = 0
+        for number in np.union1d(self.table.frames, [last]).tolist():
+            for index in range(max(previous, number - LONGEST_EMPTY_FRAMES), number):
+                yield Frame(index, index / fps, size)
+            previous = number
+
+
+def read_keyframes(folder: Path) -> Array:
+    return np.fromfile(folder / layout.KEYFRAMES, int, sep="\n")
+
+
+def _every_nth(numbers: Array) -> set[int] | None:
+    """The frames that were searched, if the detector plainly ran on every n-th one only."""
+    if len(numbers) < FRAMES_TO_SHOW_A_STRIDE or (stride := np.gcd.reduce(np.diff(numbers))) == 1:
+        return None
+    return set(range(numbers[0], numbers[-1] + 1, stride))

@@ -1,0 +1,171 @@
+"""`count` and `demo`."""
+
+import itertools
+import json
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from croptally.cli.display import print_table, progress_bars
+from croptally.core.errors import InputError
+
+if TYPE_CHECKING:
+    from croptally.api.counting import Run
+
+PARTIAL = 3
+RUNS = Path("runs")
+
+commands = typer.Typer()
+
+
+@commands.command()
+def count(
+    inputs: Annotated[
+        list[str] | None,
+        Argument(help="Videos, folders of frames or of videos, a camera's number or a stream URL."),
+    ] = None,
+    model: Annotated[str, Option(help="A bundled model's name, or an ONNX file.")] = "tomato",
+    out: Annotated[Path | None, Option(help="The folder to write; by default under runs/.")] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a run that has no corrections.")
+    ] = False,
+    video: Annotated[bool, Option("--video", help="Also write an annotated copy.")] = False,
+    row_length: Annotated[
+        float | None, Option(metavar="METRES", help="Give positions along the row in metres.")
+    ] = None,
+    nearest_row: Annotated[
+        bool, Option("--nearest-row", help="Leave out the organs of rows behind.")
+    ] = False,
+    method: Annotated[str | None, Option(help="map (the default), centre-region or line.")] = None,
+    tracker: Annotated[
+        str | None, Option(help="For centre-region and line: bytetrack or deepsort.")
+    ] = None,
+    preset: Annotated[str | None, Option(help="cabbage-paper or tomato-paper.")] = None,
+    min_score: Annotated[float | None, Option(help="Ignore detections below this score.")] = None,
+    every_frame: Annotated[
+        bool, Option("--every-frame", help="Detect on every frame, not only on keyframes.")
+    ] = False,
+    detections: Annotated[
+        Path | None, Option(help="A MOT file to use in place of the model.")
+    ] = None,
+    frame_size: Annotated[
+        str | None, Option(metavar="WxH", help="With --detections, count without footage.")
+    ] = None,
+    fps: Annotated[float | None, Option(help="For frame folders and detections alone.")] = None,
+    sheet: Annotated[
+        Path | None, Option(help="For many videos: a CSV of row, plot, variety, date and length.")
+    ] = None,
+    ready: Annotated[
+        list[str] | None, Option(metavar="STAGE", help="For many videos: what is ready to pick.")
+    ] = None,
+    workers: Annotated[int | None, Option(min=1, help="For many videos: local processes.")] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="For many videos: a Dask scheduler.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one run's counts as JSON.")] = False,
+) -> None:
+    """Count the organs in footage, by stage."""
+    from croptally.api import counting
+    from croptally.api.live import is_live
+
+    inputs = inputs or []
+    options: dict[str, Any] = {
+        "model": model,
+        "overwrite": overwrite,
+        "row_length": row_length,
+        "preset": preset,
+        "method": method,
+        "tracker": tracker,
+        "min_score": min_score,
+        "nearest_row": nearest_row,
+        "every_frame": every_frame,
+    }
+    given = {"--detections": detections, "--frame-size": frame_size}
+    if any(map(is_live, inputs)):
+        from croptally.cli.live import run_live
+
+        _refuse("a camera or a stream", given, {"--video": video, "a second input": inputs[1:]})
+        run = run_live(inputs[0], out or _new_folder("live"), **options)
+        raise typer.Exit(0 if run.complete else PARTIAL)
+    options |= {"video": video, "fps": fps}
+    if inputs and (sheet or cluster or counting.is_farm(inputs)):
+        from croptally.cli.farm import run_farm
+
+        _refuse("several videos", given, {"--json": as_json})
+        many = {"sheet": sheet, "workers": workers, "cluster": cluster, "ready": ready or ()}
+        farm = run_farm(inputs, out or RUNS, **many, **options)
+        raise typer.Exit(0 if farm.complete else PARTIAL)
+    _refuse("a single run; use 'croptally report --ready'", {"--ready": ready})
+    name = Path(inputs[0]).resolve().stem if inputs else "detections"
+    with progress_bars() as progress:
+        run = counting.count(
+            inputs[0] if inputs else None,
+            out=out or _new_folder(name),
+            detections=detections,
+            frame_size=_size(frame_size) if frame_size else None,
+            progress=progress,
+            **options,
+        )
+    if as_json:
+        print(json.dumps(json.loads((run.folder / "counts.json").read_bytes())))
+    else:
+        print_run(run)
+    raise typer.Exit(0 if run.complete else PARTIAL)
+
+
+@commands.command()
+def demo(
+    out: Annotated[Path | None, Option(help="The folder to write; by default runs/demo.")] = None,
+) -> None:
+    """Render a short tomato row, count it, and compare with the truth."""
+    from croptally.api.demo import demo
+
+    with progress_bars() as progress:
+        run, truth = demo(out or _new_folder("demo"), progress=progress)
+    print("This row is simulated, so its true count is known.\n")
+    rows = [(stage, run.stages[stage], number) for stage, number in truth.items()]
+    print_table(("stage", "counted", "true"), [*rows, ("total", run.total, sum(truth.values()))])
+    _print_details(run)
+
+
+def print_run(run: "Run") -> None:
+    rows = [(stage, number, run.ranges[stage]) for stage, number in run.stages.items()]
+    rows.append(("total", run.total, run.total_range))
+    print_table(
+        ("stage", "count", "90% range"),
+        [(name, n, f"{low}-{high}") for name, n, (low, high) in rows],
+    )
+    _print_details(run)
+
+
+def _print_details(run: "Run") -> None:
+    result = run.result
+    frames, seconds = result.footage.frames, result.elapsed_seconds
+    print(f"\n{frames} frames in {seconds:.1f} s, {result.footage.keyframes} of them searched.")
+    if result.left_out:
+        print(f"Left out {result.left_out} organs of rows behind.")
+    for notice in run.warnings:
+        typer.echo(f"Warning: {notice}", err=True)
+    if not run.complete:
+        print("This count is incomplete.")
+    print(f"Report: {run.folder / 'report.html'}")
+
+
+def _refuse(situation: str, *options: dict[str, object]) -> None:
+    for name, value in itertools.chain.from_iterable(each.items() for each in options):
+        if value:
+            raise InputError(f"{name} does not go with {situation}")
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×*,]\s*(\d{1,9})\s*", text)):
+        raise InputError(f"--frame-size must look like 1920x1080, not '{text}'")
+    return int(found[1]), int(found[2])
+
+
+def _new_folder(name: str) -> Path:
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(RUNS / each for each in names if not (RUNS / each).exists())
