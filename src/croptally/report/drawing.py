@@ -40,6 +40,7 @@ _FONTS = (
     "arial.ttf",
     "Arial Unicode.ttf",
     "NotoSansCJK-Regular.ttc",
+    "DroidSansFallbackFull.ttf",
     "wqy-microhei.ttc",
     "msyh.ttc",
     "malgun.ttf",
@@ -93,17 +94,21 @@ def _tag(label: str, colour: Colour, text_pixels: int) -> Array:
     """A label on its colour. A video shows the same ones frame after frame, hence the cache."""
     from PIL import Image, ImageDraw
 
-    font = _font(frozenset(letter for letter in label if not letter.isascii()), text_pixels)
+    # A font for Chinese may lack digits, so each stretch of the label has its own font.
+    words = ["".join(letters) for _, letters in itertools.groupby(label, str.isascii)]
+    fonts = [_font("" if word.isascii() else word, text_pixels) for word in words]
     margin = text_pixels // 4
-    size = round(font.getlength(label)) + 2 * margin, text_pixels + margin
-    tag = Image.new("RGB", size, colour)
+    widths = (font.getlength(word) for word, font in zip(words, fonts, strict=True))
+    lefts = list(itertools.accumulate(widths, initial=float(margin)))
+    tag = Image.new("RGB", (round(lefts[-1]) + margin, text_pixels + margin), colour)
     ink = "black" if np.dot(colour, (0.299, 0.587, 0.114)) > 140 else "white"
-    ImageDraw.Draw(tag).text((margin, size[1] / 2), label, ink, font, anchor="lm")
+    for word, font, left in zip(words, fonts, lefts, strict=False):
+        ImageDraw.Draw(tag).text((left, text_pixels - 1), word, ink, font, anchor="ls")
     return np.asarray(tag)
 
 
 @lru_cache(maxsize=256)
-def _font(letters: frozenset[str], pixels: int) -> "FreeTypeFont":
+def _font(letters: str, pixels: int) -> "FreeTypeFont":
     """The first font that has all these letters, or else Pillow's own."""
     from PIL import ImageFont
 

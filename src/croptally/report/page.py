@@ -1,17 +1,140 @@
 """The report: one HTML file that opens offline."""
 
-from html import escape
+import base64
+import hashlib
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
 
 from croptally.core.files import write_text
+from croptally.report import facts
+from croptally.report.density import density
+from croptally.report.drawing import css_colour, stage_colours
+from croptally.report.pictures import organ_pictures
+from croptally.report.strip import Mark, Strip, draw_strip
 from croptally.runs import layout
+from croptally.runs.doubt import DOUBTFUL_BELOW, certainty, doubtful_first
+from croptally.runs.harvest import read_harvest
+from croptally.runs.ranges import COVERAGE
+from croptally.runs.run import Run
+
+TEMPLATES = Path(__file__).with_name("templates")
 
 
-def write_report(run: Any) -> Path:
-    rows = "".join(f"<tr><th>{escape(name)}<td>{count}" for name, count in run.stages.items())
-    path: Path = run.folder / layout.REPORT
-    write_text(
-        path, f'<!doctype html><meta charset="utf-8"><title>Count</title><table>{rows}</table>'
-    )
+@dataclass
+class Gallery:
+    """One stage's organs: id, picture and caption, with the doubtful ones at the front."""
+
+    tiles: list[tuple[int, bytes | None, str]] = field(default_factory=list)
+    doubtful: int = 0
+
+
+def write_report(run: Run) -> Path:
+    path = run.folder / layout.REPORT
+    write_text(path, render_report(run))
     return path
+
+
+def render_report(run: Run) -> str:
+    result = run.result
+    strip = draw_strip(run)
+    marked = {mark.organ.id for panel in strip.panels for mark in panel.marks} if strip else ()
+    script = asset("report.js")
+    template = environment().get_template("report.html")
+    return template.render(
+        run=run,
+        result=result,
+        footage=result.footage,
+        colours=[css_colour(colour) for colour in stage_colours(result.stages).values()],
+        numbers={stage: number for number, stage in enumerate(result.stages)},
+        facts=facts.headline(result),
+        review=facts.review(run),
+        harvest=read_harvest(run),
+        coverage=COVERAGE,
+        strip=strip,
+        unmarked=run.total - len(marked),
+        ends=_row_ends(strip),
+        density=density(run),
+        galleries=_galleries(run),
+        tables={"Footage": facts.footage(result), "Model": facts.model(result)},
+        settings=facts.settings(result.settings),
+        style=asset("theme.css") + asset("report.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def asset(name: str) -> str:
+    """A style sheet or script. `theme.css` is shared by every page of the product."""
+    return (TEMPLATES / name).read_text(encoding="utf-8")
+
+
+@cache
+def environment() -> jinja2.Environment:
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters.update(
+        clock=facts.clock,
+        when=facts.when,
+        percent="{:.0%}".format,
+        css="{:.2%}".format,
+        number="{:,}".format,
+        span=lambda limits: "{:,}–{:,}".format(*limits),
+        data_url=lambda jpeg: Markup("data:image/jpeg;base64," + base64.b64encode(jpeg).decode()),
+        circle=_circle,
+        halos=_halos,
+    )
+    return pages
+
+
+def _galleries(run: Run) -> dict[str, Gallery]:
+    stages = run.result.stages
+    pictures = organ_pictures(run.folder, run.organs)
+    galleries = {stage: Gallery() for stage in stages}
+    for organ in doubtful_first(run.organs, stages):
+        gallery, sure = galleries[organ.stage], certainty(organ, stages)
+        caption = "✓" if organ.review else f"{sure:.0%}"
+        gallery.tiles.append((organ.id, pictures.get(organ.id), caption))
+        gallery.doubtful += sure < DOUBTFUL_BELOW
+    return galleries
+
+
+def _circle(mark: Mark) -> Markup:
+    return Markup(f'cx="{mark.x:.0f}" cy="{mark.y:.0f}" r="{_ring(mark)}"')
+
+
+def _halos(marks: list[Mark]) -> str:
+    """One dark path under all the rings, which makes a green one show on leaves."""
+    return "".join(
+        f"M{round(mark.x) - (r := _ring(mark))} {mark.y:.0f}a{r} {r} 0 1 1 0 .1" for mark in marks
+    )
+
+
+def _ring(mark: Mark) -> int:
+    return max(3, round(mark.radius * 1.1))
+
+
+def _row_ends(strip: Strip | None) -> tuple[float, float] | None:
+    """The positions along the row at the strip's left and right edges, to tie it to the chart."""
+    if strip is None or strip.kind == "film":
+        return None
+    lefts = np.cumsum([0, *(panel.width for panel in strip.panels)])
+    pairs = [
+        ((left + mark.x) / lefts[-1], mark.organ.position)
+        for left, panel in zip(lefts, strip.panels, strict=False)
+        for mark in panel.marks
+        if mark.organ.position is not None
+    ]
+    if len({across for across, _ in pairs}) < 2:
+        return None
+    slope, start = np.polyfit(*np.transpose(pairs), 1)
+    return round(float(start), 4), round(float(start + slope), 4)

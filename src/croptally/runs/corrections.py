@@ -1,10 +1,104 @@
-"""A reviewer's corrections, stored beside the model's result."""
+"""A reviewer's corrections: an append-only log beside the model's result, a JSON object a line."""
 
+import json
+import os
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
+from croptally.core.errors import InputError, RunError
+from croptally.runs import layout
+from croptally.runs.actions import Add, Correction, correction_parser
 from croptally.runs.records import Organ, Result, View
+from croptally.runs.revision import Revision
+
+FORMAT = 1
+LOCK = ".corrections.lock"
+
+
+class CorrectionLog:
+    """Several processes may hold one log. Each catches up with the others before it writes."""
+
+    def __init__(self, folder: Path, result: Result) -> None:
+        self._path = folder / layout.CORRECTIONS
+        self._result = result
+        self._forget()
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Apply the lines that were written since the last look."""
+        size = self._path.stat().st_size if self._path.exists() else 0
+        if size < self._bytes_read:  # its owner deleted it, to start the review again
+            self._forget()
+        if size == self._bytes_read:
+            return
+        with self._path.open("rb") as file:
+            file.seek(self._bytes_read)
+            for line in file:
+                if line.strip():
+                    correction = self._parse(line)
+                    if correction is None:
+                        return
+                    # A live count may since have withdrawn the organ that a line names.
+                    with suppress(InputError):
+                        self.revision.apply(correction)
+                    self.entries += 1
+                self._bytes_read += len(line)
+                self._line_is_open = not line.endswith(b"\n")
+
+    def append(self, correction: Correction) -> set[int]:
+        """Check and store a correction. It is on disk when this returns the changed organs."""
+        from filelock import FileLock  # slow to import, and counting has no use for it
+
+        with FileLock(self._path.with_name(LOCK)):
+            self.catch_up()
+            if isinstance(correction, Add):
+                correction = correction.model_copy(update={"organ": self.revision.next_id})
+            changed = self.revision.apply(correction)
+            try:
+                self._write(correction)
+            except OSError:
+                self._forget()
+                self.catch_up()
+                raise
+        return changed
+
+    def _write(self, correction: Correction) -> None:
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        entry = {"format": FORMAT, "time": time, **correction.model_dump()}
+        line = b"\n" * self._line_is_open + json.dumps(entry).encode() + b"\n"
+        with self._path.open("ab") as file:
+            file.truncate(self._bytes_read)  # drops a line that a kill tore
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        self._bytes_read += len(line)
+        self._line_is_open = False
+        self.entries += 1
+
+    def _parse(self, line: bytes) -> Correction | None:
+        """None for a torn last line, which was never acknowledged to its writer."""
+        try:
+            entry = json.loads(line)
+            if (version := entry.pop("format")) != FORMAT:
+                raise RunError(f"{self._path}: format {version} needs a newer croptally")
+            entry.pop("time", None)
+            return correction_parser().validate_python(entry)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            if not line.endswith(b"\n"):
+                return None
+            raise RunError(f"{self._path}: correction {self.entries + 1} is damaged") from error
+
+    def _forget(self) -> None:
+        self.revision = Revision(self._result)
+        self.entries = 0
+        self._bytes_read = 0
+        self._line_is_open = False
 
 
 def corrected(folder: Path, result: Result) -> tuple[tuple[Organ, ...], tuple[View, ...]]:
     """The organs and views after the folder's corrections."""
-    return result.organs, result.views
+    log = CorrectionLog(folder, result)
+    if not log.revision.standing:
+        return result.organs, result.views
+    return log.revision.counted(), log.revision.views()
