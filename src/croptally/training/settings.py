@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from croptally.core.card import SIDE_MULTIPLE
 from croptally.core.errors import InputError
 
+DEFAULT_MINUTES = 15
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 Side = Annotated[int, Field(ge=2 * SIDE_MULTIPLE, le=16384, multiple_of=SIDE_MULTIPLE)]
@@ -79,7 +81,8 @@ class Optimiser(Frozen):
 
 class TrainSettings(Frozen):
     architecture: str = "swift"
-    # The budget: one or the other. An epoch is as many crops as there are training photos.
+    # The budget: one, the other, or DEFAULT_MINUTES.
+    # An epoch is as many crops as there are training photos.
     minutes: Positive | None = None
     epochs: int | None = Field(None, ge=1)
     seed: int = Field(0, ge=0, lt=2**32)
@@ -98,7 +101,9 @@ class TrainSettings(Frozen):
     # "imagenet" (from the Hugging Face hub or its cache), "random", or a .safetensors file.
     backbone_weights: str = "imagenet"
     # The backbone's layers down to this stride keep their trained weights, which saves time.
-    frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4
+    frozen_stride: Literal[0, 4, 8, 16, 32] = 4
+    # So do its depthwise filters, whose gradients take half of a step on a CPU.
+    frozen_depthwise: bool = True
 
     validations: int = Field(8, ge=1)  # spread evenly over the budget
     patience: int = Field(5, ge=1)  # validations without a gain before training stops

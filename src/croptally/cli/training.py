@@ -1,0 +1,96 @@
+"""`croptally train`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from croptally.cli.display import print_table, progress_bars
+
+commands = typer.Typer()
+
+
+@commands.command()
+def train(
+    datasets: Annotated[
+        list[Path], Argument(metavar="DATASET...", help="Folders of VOC, YOLO or COCO labels.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="Where model.onnx and the curves go.")],
+    arch: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="An architecture that 'croptally models' lists; swift by default."
+        ),
+    ] = None,
+    start_from: Annotated[
+        str | None,
+        Option("--from", metavar="MODEL", help="Fine-tune this bundled or trained model."),
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(help="The time to spend, export included; 15 by default.")
+    ] = None,
+    epochs: Annotated[int | None, Option(help="Spend this many epochs, not a time.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint in DIR.")] = False,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="cabbage-paper or tomato-paper.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None,
+        Option(metavar="OLD=NEW", help="Rename or merge a stage; 'OLD=' drops it. Repeatable."),
+    ] = None,
+    seed: Annotated[int | None, Option(help="Seeds the new weights and the crops.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        Option(
+            "--set", metavar="NAME=VALUE", help="Any setting, such as long_side=1280. Repeatable."
+        ),
+    ] = None,
+) -> None:
+    """Train a detector on labelled photos."""
+    from croptally.api import training
+    from croptally.api.labels import parse_renames
+
+    options = {"architecture": arch, "minutes": minutes, "epochs": epochs, "seed": seed}
+    given = {name: value for name, value in options.items() if value is not None}
+    settings = training.training_settings(preset, dict(map(_setting, changes or ())) | given)
+    with progress_bars() as progress:
+        trained = training.train(
+            datasets,
+            out,
+            settings,
+            start_from=start_from,
+            resume=resume,
+            rename=parse_renames(rename or []),
+            on_fault=lambda fault: typer.echo(f"warning: {fault}", err=True),
+            progress=progress,
+        )
+    print_table(
+        ("", "epoch", "minutes", "loss", "mAP50", "mAP50-95"),
+        [
+            (
+                "saved" if look == trained.best else "",
+                f"{look.epoch:.0f}",
+                f"{look.seconds / 60:.1f}",
+                *(
+                    f"{value:.3f}"
+                    for value in (sum(look.losses.values()), look.map50, look.map50_95)
+                ),
+            )
+            for look in trained.history
+        ],
+    )
+    card = trained.card
+    map50 = card.scores["map50"]
+    print(f"{trained.model}: {card.architecture} at {card.long_side} px, mAP50 {map50:.3f}")
+    print(card.notes)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """A value is JSON, such as 0.5 or [0.5, 1.5], or else plain text."""
+    name, _, value = text.partition("=")
+    try:
+        return name.strip(), json.loads(value)
+    except ValueError:
+        return name.strip(), value

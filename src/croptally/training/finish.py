@@ -1,0 +1,92 @@
+"""After the last step: export, int8 if it costs little, and the card's scores and thresholds."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+
+from croptally.core.boxes import Array
+from croptally.core.card import ModelCard
+from croptally.core.progress import Progress
+from croptally.detection.runtime import open_session
+from croptally.detection.search import padded_batch
+from croptally.metrics.detection import DetectionScores
+from croptally.nets.detector import DetectorNet
+from croptally.nets.swift import Swift
+from croptally.training.crops import Cropper
+from croptally.training.export import to_onnx, with_half_weights, write_model
+from croptally.training.quantise import to_int8
+from croptally.training.record import Record
+from croptally.training.validation import Validator
+
+MOST_INT8_LOSS = 0.01  # of mAP50
+CALIBRATION_CROPS = 64
+# A threshold measured on few organs is drawn towards a prior, worth this many organs.
+PRIOR_ORGANS, USUAL_THRESHOLD = 20, 0.35
+
+
+def finish(
+    net: DetectorNet,
+    record: Record,
+    cropper: Cropper,
+    validator: Validator,
+    path: Path,
+    progress: Progress,
+) -> ModelCard:
+    """Write the model file. Its scores are measured on the very graph that it holds."""
+    progress("Exporting", 0, 2)
+    card, exact = record.card, to_onnx(net)
+    model = with_half_weights(exact)
+    scores = _score(model, validator)
+    figures = {}
+    progress("Exporting", 1, 2)
+    if record.settings.int8 and isinstance(net, Swift):
+        rng = np.random.default_rng(record.settings.seed)
+        quantised = to_int8(exact, (cropper.draw(rng).image for _ in range(CALIBRATION_CROPS)))
+        quantised_scores = _score(quantised, validator)
+        figures = {"float32_map50": scores.map50, "int8_map50": quantised_scores.map50}
+        if scores.map50 - quantised_scores.map50 < MOST_INT8_LOSS:
+            model, scores = quantised, quantised_scores
+    figures = {"map50": scores.map50, "map50_95": scores.map50_95, **figures}
+    basis = (
+        f"Scores and thresholds are from {len(validator.photos)} validation photos, "
+        "which also chose the checkpoint."
+        if validator.held_out
+        else "No validation photo held an organ: scores and thresholds are from training photos."
+    )
+    card = card.model_copy(
+        update={
+            "thresholds": _thresholds(scores, card),
+            "scores": {name: round(value, 4) for name, value in figures.items()},
+            "notes": f"{card.notes} {basis}".strip(),
+        }
+    )
+    write_model(path, model, net, card)
+    progress("Exporting", 2, 2)
+    return card
+
+
+def _score(model: onnx.ModelProto, validator: Validator) -> DetectionScores:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.onnx")
+        path.write_bytes(model.SerializeToString())
+        session = open_session(path, torch.get_num_threads())
+
+    def network(image: Array) -> tuple[Array, Array]:
+        boxes, scores = session.run(["boxes", "scores"], {"image": padded_batch(image)})
+        return boxes[0], scores[0]
+
+    return validator.score(network)
+
+
+def _thresholds(scores: DetectionScores, draft: ModelCard) -> dict[str, float]:
+    """The draft card holds the thresholds of the model that training started from, if any."""
+    thresholds = {}
+    for stage in draft.stages:
+        value = draft.thresholds.get(stage, USUAL_THRESHOLD)
+        if own := scores.by_stage.get(stage):
+            value += (own.threshold - value) * own.organs / (own.organs + PRIOR_ORGANS)
+        thresholds[stage] = round(value, 3)
+    return thresholds

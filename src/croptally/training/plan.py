@@ -1,0 +1,130 @@
+"""Before the first step: the settings made whole, the card's draft, and the first weights."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from croptally.core.card import Credit, ModelCard
+from croptally.core.errors import DatasetError, InputError
+from croptally.core.labels import Dataset
+from croptally.nets.architectures import build, count_parameters
+from croptally.nets.detector import DetectorNet
+from croptally.nets.swift import Swift
+from croptally.training.anchor_loss import anchor_loss_for
+from croptally.training.record import Record
+from croptally.training.scale import USUAL_LONG_SIDE, box_sides, choose_scale, organ_pixels
+from croptally.training.settings import DEFAULT_MINUTES, TrainSettings
+from croptally.training.weights import inherit, load_backbone, load_net
+
+# These may differ when training resumes. They do not change what the steps so far meant.
+FREE_ON_RESUME = {"minutes", "epochs", "workers", "device", "int8", "patience"}
+
+
+def plan(
+    dataset: Dataset, settings: TrainSettings, start_from: Path | None, card: Mapping[str, Any]
+) -> tuple[Record, DetectorNet]:
+    """`card` holds the fields of the model card that only the caller knows, such as its name."""
+    photos = dataset.split("train")
+    if all(photo.difficult.all() for photo in photos):
+        raise DatasetError(f"{_sets(dataset)}: no training photo has a box to learn from")
+    if unknown := settings.set_weights.keys() - {photo.source for photo in photos}:
+        raise InputError(f"set_weights names '{min(unknown)}', but the sets are {_sets(dataset)}")
+    if not (settings.minutes or settings.epochs):
+        settings = settings.changed({"minutes": DEFAULT_MINUTES})
+
+    parent, parent_card = load_net(start_from) if start_from else (None, None)
+    if parent_card and "architecture" not in settings.model_fields_set:
+        settings = settings.changed({"architecture": parent_card.architecture})
+    settings = choose_scale(
+        settings, photos, parent_card.long_side if parent_card else USUAL_LONG_SIDE
+    )
+    long_side = settings.long_side or USUAL_LONG_SIDE
+
+    torch.manual_seed(settings.seed)
+    net = build(settings.architecture, len(dataset.stages))
+    from_imagenet = isinstance(net, Swift) and settings.backbone_weights != "random"
+    if parent and parent_card:
+        if type(parent) is not type(net):
+            raise InputError(
+                f"{start_from}: {parent_card.architecture} cannot start {settings.architecture}"
+            )
+        inherit(net, dataset.stages, parent, parent_card.stages)
+    elif not isinstance(net, Swift):
+        anchor_loss_for(net, box_sides(photos, long_side))  # clusters the network's anchors
+    elif from_imagenet:
+        load_backbone(net, settings.backbone_weights)
+
+    sets = [
+        Credit(name=name, photos=count)
+        for name, count in Counter(photo.source for photo in photos).items()
+    ]
+    earlier = parent_card.training_data if parent_card else ()
+    draft = ModelCard.model_validate(
+        {
+            "architecture": settings.architecture,
+            "stages": dataset.stages,
+            "long_side": long_side,
+            "tile_side": settings.tile_side,
+            "organ_pixels": np.percentile(organ_pixels(photos, long_side), (5, 50, 95))
+            .round(1)
+            .tolist(),
+            "thresholds": parent_card.thresholds if parent_card else {},
+            "parameters": count_parameters(net),
+            **card,
+            "training_data": (*earlier, *card.get("training_data", sets)),
+        }
+    )
+    record = Record(
+        settings=settings,
+        card=draft,
+        labels_digest=digest(dataset),
+        starts_trained=from_imagenet or parent is not None,
+    )
+    return record, net
+
+
+def check_resumable(record: Record, dataset: Dataset, asked: TrainSettings, out: Path) -> None:
+    """Refuse other labels or another recipe, and take up the settings that may change."""
+    if record.labels_digest != digest(dataset):
+        raise DatasetError(f"{out}: its training began with other labels, so it cannot resume")
+    changes = _flat(asked.model_dump(exclude_unset=True))
+    earlier = _flat(record.settings.model_dump())
+    # Scale may have turned swift into swift-p2 or shrunk the crop, and None leaves a choice open.
+    for name in changes.keys() - FREE_ON_RESUME - {"crop_side"}:
+        same = changes[name] in (None, earlier.get(name)) or f"{changes[name]}-p2" == earlier.get(
+            name
+        )
+        if not same:
+            raise InputError(
+                f"{out}: its training began with {name}={earlier.get(name)}; resume with the same"
+            )
+    free = {name: changes[name] for name in changes.keys() & FREE_ON_RESUME}
+    if asked.minutes or asked.epochs:
+        free |= {"minutes": asked.minutes, "epochs": asked.epochs}
+    record.settings = record.settings.changed(free)
+
+
+def digest(dataset: Dataset) -> str:
+    """Equal for equal labels and splits, wherever the folder lies."""
+    whole = hashlib.sha256(repr(dataset.stages).encode())
+    for photo in dataset.photos:
+        whole.update(photo.split.encode() + photo.boxes.tobytes() + photo.stages.tobytes())
+    return whole.hexdigest()
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in values.items():
+        flat |= (
+            _flat(value, f"{name}.") if name in ("augment", "optimiser") else {prefix + name: value}
+        )
+    return flat
+
+
+def _sets(dataset: Dataset) -> str:
+    return ", ".join(sorted({photo.source for photo in dataset.photos}))

@@ -1,0 +1,75 @@
+"""An int8 copy of an exported network, which runs about twice as fast on a CPU."""
+
+import logging
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from croptally.core.boxes import Array
+from croptally.detection.runtime import load_runtime
+
+
+class _Pictures:
+    """What ONNX Runtime's calibration reads from."""
+
+    def __init__(self, images: Iterable[Array]) -> None:
+        self.images = iter(images)
+
+    def get_next(self) -> dict[str, Array] | None:
+        image = next(self.images, None)
+        return None if image is None else {"image": image[None]}
+
+
+def to_int8(model: onnx.ModelProto, images: Iterable[Array]) -> onnx.ModelProto:
+    """Quantise swift up to its last layer, with ranges measured on these uint8 pictures."""
+    load_runtime()
+    from onnxruntime import quantization
+
+    nodes = list(model.graph.node)
+    convolutions = [place for place, node in enumerate(nodes) if node.op_type == "Conv"]
+    body = nodes[convolutions[0] : convolutions[-1]]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "int8.onnx")
+        logging.disable(logging.WARNING)  # it advises steps that export has already taken
+        try:
+            quantization.quantize_static(
+                onnx.ModelProto.FromString(model.SerializeToString()),
+                path,
+                _Pictures(images),
+                nodes_to_quantize=[node.name for node in body],
+                op_types_to_quantize=["Conv", "Relu", "Add", "Resize"],
+                per_channel=True,
+                # CPUs without VNNI add pairs of products in 16 bits, which 7-bit weights cannot
+                # overflow. So the scores measured here hold on every CPU.
+                reduce_range=True,
+                activation_type=quantization.QuantType.QUInt8,
+                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        quantised = onnx.load(path)
+    _feed_bytes(quantised.graph, body[0].input[0])
+    return quantised
+
+
+def _feed_bytes(graph: onnx.GraphProto, scaled: str) -> None:
+    """Give the first layer the picture's own bytes, without the trip through float32."""
+    makers = {output: node for node in graph.node for output in node.output}
+    quantise = next(node for node in graph.node if node.input[:1] == [scaled])
+    exact = {
+        quantise.input[1]: np.array(1 / 255, np.float32),
+        quantise.input[2]: np.array(0, np.uint8),
+    }
+    for stored in graph.initializer:
+        if stored.name in exact:
+            stored.CopyFrom(numpy_helper.from_array(exact[stored.name], stored.name))
+    unused = [scaled]
+    while unused:
+        if node := makers.get(unused.pop()):
+            unused.extend(node.input)
+            graph.node.remove(node)
+    quantise.CopyFrom(helper.make_node("Transpose", ["image"], quantise.output, perm=(0, 3, 1, 2)))
