@@ -1,0 +1,130 @@
+"""One set of labelled photos, read whole, with everything that is wrong with it."""
+
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from croptally.core.boxes import Array
+from croptally.core.cores import usable_cores
+from croptally.core.errors import CroptallyError, LimitError
+from croptally.core.labels import Dataset, LabelledPhoto
+from croptally.core.limits import MAX_BOXES_PER_FRAME, MAX_STAGES
+from croptally.core.progress import Progress, silent
+from croptally.datasets.formats import WrittenSet, read_label_files
+from croptally.datasets.likeness import THUMBNAIL_SIDE, thumbnail
+from croptally.datasets.placing import place_boxes
+from croptally.datasets.records import Fault, Faults, WrittenLabels
+from croptally.datasets.relatives import group_relatives
+from croptally.datasets.splits import complete_splits
+from croptally.datasets.text import stage_key
+from croptally.media.photos import PhotoSize, photo_size, read_photo
+
+# LabelImg puts its sample names at the head of every classes.txt, unless they are deleted.
+LABELIMG_SAMPLES = ["dog", "person", "cat", "tv", "car", "meatballs", "marinara sauce", "tomato soup", "chicken noodle soup", "french onion soup", "chicken breast", "ribs", "pulled pork", "hamburger", "cavity"]
+
+
+@dataclass(frozen=True, eq=False)
+class LabelSet:
+    root: Path
+    formats: tuple[str, ...]
+    dataset: Dataset
+    has_own_splits: bool
+    thumbnails: Array  # one for each photo, for finding leaks
+    faults: tuple[Fault, ...]
+
+
+def read_set(path: Path, seed: int = 0, progress: Progress = silent) -> LabelSet:
+    """Faults in single files are collected. A set that cannot be read at all is refused."""
+    faults = Faults()
+    written = read_label_files(path, faults)
+    labels, sizes, thumbnails = _open_photos(written, faults, progress)
+    stages, index_of = _stages(written, labels, faults)
+    placed = place_boxes(labels, sizes, faults)
+    kept = [
+        [each.boxes[row] for row in rows] for each, (_, rows) in zip(labels, placed, strict=True)
+    ]
+    indices = [np.array([index_of[box.stage] for box in boxes], np.int64) for boxes in kept]
+    names = [each.photo.relative_to(written.root) for each in labels]
+    splits = complete_splits(
+        written.root,
+        names,
+        [each.split for each in labels],
+        indices,
+        lambda: group_relatives(names, thumbnails, stages),
+        seed,
+        faults,
+    )
+    labelled, source = frozenset(range(len(stages))), written.root.resolve().name
+    photos = tuple(
+        LabelledPhoto(
+            each.photo,
+            sizes[n].upright,
+            placed[n][0],
+            indices[n],
+            np.array([box.difficult for box in kept[n]], bool),
+            labelled,
+            splits[n],
+            source,
+        )
+        for n, each in enumerate(labels)
+    )
+    own = any(each.split for each in labels)
+    dataset = Dataset(stages, photos)
+    return LabelSet(written.root, tuple(written.formats), dataset, own, thumbnails, tuple(faults))
+
+
+def _open_photos(
+    written: WrittenSet, faults: Faults, progress: Progress
+) -> tuple[list[WrittenLabels], list[PhotoSize], Array]:
+    """Decode every photo, small: a file that is cut short has a sound header."""
+
+    def look(path: Path) -> tuple[PhotoSize, Array] | CroptallyError:
+        try:
+            return photo_size(path), thumbnail(read_photo(path, 2 * THUMBNAIL_SIDE))
+        except CroptallyError as error:
+            return error
+
+    labels, sizes, thumbnails = [], [], []
+    pool = ThreadPoolExecutor(usable_cores())
+    try:
+        results = pool.map(look, [each.photo for each in written.labels])
+        for done, (each, result) in enumerate(zip(written.labels, results, strict=True), 1):
+            progress("Reading photos", done, len(written.labels))
+            if isinstance(result, CroptallyError):
+                faults.warn("corrupt-photo", f"{result}; it is left out")
+            elif len(each.boxes) > MAX_BOXES_PER_FRAME:
+                limit = f"over the limit of {MAX_BOXES_PER_FRAME} boxes on a photo"
+                faults.append(Fault("labels", f"{each.file}: {limit}", fatal=True))
+            else:
+                labels.append(each)
+                sizes.append(result[0])
+                thumbnails.append(result[1])
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return labels, sizes, np.array(thumbnails, np.uint8).reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+
+
+def _stages(
+    written: WrittenSet, labels: list[WrittenLabels], faults: Faults
+) -> tuple[tuple[str, ...], dict[str, int]]:
+    """The stages, each under its commonest spelling, and the stage of every spelling."""
+    uses = Counter(box.stage for each in labels for box in each.boxes)
+    declared = [name for name in written.declared if uses[name] or name not in LABELIMG_SAMPLES]
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for name in dict.fromkeys([*declared, *sorted(uses, key=lambda name: stage_key(name))]):
+        spellings[stage_key(name)].append(name)
+    if len(spellings) > MAX_STAGES:
+        raise LimitError(f"{written.root}: {len(spellings)} stages; the limit is {MAX_STAGES}")
+    stages, index_of = [], {}
+    for index, names in enumerate(spellings.values()):
+        stages.append(max(names, key=lambda name: (uses[name], name.islower())))
+        index_of.update(dict.fromkeys(names, index))
+        if len(names) > 1:
+            listed = " and ".join(map(repr, names))
+            faults.warn("stage", f"{written.root}: {listed} are read as one stage, {stages[-1]!r}")
+        if not uses[stages[-1]]:
+            faults.warn("stage", f"{written.root}: the stage {stages[-1]!r} has no boxes")
+    return tuple(stages), index_of

@@ -1,0 +1,69 @@
+"""What the readers of every label format give back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from croptally.core.boxes import Size
+from croptally.core.errors import CroptallyError
+from croptally.core.labels import Split
+
+FaultKind = Literal[
+    "labels",  # a label file, or a list of names, that cannot be used
+    "no-labels",
+    "no-photo",
+    "corrupt-photo",
+    "box",
+    "size",
+    "rotation",
+    "stage",
+    "split",
+    "leak",
+]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Something wrong with a set. A fatal fault stops training, and any other is a warning."""
+
+    kind: FaultKind
+    message: str  # starts with the file, and the line where there is one
+    fatal: bool = False
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Faults(list[Fault]):
+    def warn(self, kind: FaultKind, message: str) -> None:
+        self.append(Fault(kind, message))
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Record a refusal and go on after the block, so that one pass finds every bad file."""
+        try:
+            yield
+        except CroptallyError as error:
+            self.append(Fault("labels", str(error), fatal=True))
+
+
+class WrittenBox(NamedTuple):
+    corners: tuple[float, float, float, float]
+    stage: str
+    where: str  # the file and line
+    difficult: bool = False
+
+
+@dataclass(eq=False)
+class WrittenLabels:
+    """One photo's labels as its file gives them, before they are held against the photo."""
+
+    photo: Path
+    file: Path
+    boxes: list[WrittenBox] = field(default_factory=list)
+    # The size of the picture that the boxes were drawn on. None where the file does not say.
+    size: Size | None = None
+    in_shares: bool = False  # corners run from 0 to 1 across the upright photo
+    split: Split | None = None

@@ -1,0 +1,112 @@
+"""Parting a set 7:2:1 into training, validation and test photos."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from croptally.core.boxes import Array
+from croptally.core.labels import Split
+from croptally.datasets.records import Faults
+
+SHARES: dict[Split, float] = {"valid": 0.2, "test": 0.1}
+
+Group = list[int]
+
+
+def complete_splits(
+    root: Path,
+    names: Sequence[Path],
+    own: Sequence[Split | None],
+    stages: Sequence[Array],
+    find_groups: Callable[[], list[Group]],
+    seed: int,
+    faults: Faults,
+) -> list[Split]:
+    """Every photo's split: its own where it has one. A group of relatives is never parted.
+
+    A set that has training photos but none for validation gives up some of the former.
+    """
+    shares = {split: share for split, share in SHARES.items() if split not in own}
+    if "valid" in shares:
+        own = [None if split == "train" else split for split in own]
+        if None not in own:  # only test photos
+            return [split or "train" for split in own]
+    else:
+        shares = {}  # the set's own validation photos are enough
+    splits = [split or "train" for split in own]
+    if None not in own:
+        return splits
+    free = []
+    for group in find_groups():
+        loose = [photo for photo in group if own[photo] is None]
+        held = next(filter(None, (own[photo] for photo in group)), None)
+        if held and not shares:
+            for photo in loose:
+                splits[photo] = held
+        elif loose:
+            free.append(loose)
+    if not shares:
+        return splits
+
+    def has_boxes(group: Group) -> bool:
+        return any(len(stages[photo]) for photo in group)
+
+    if len(with_boxes := list(filter(has_boxes, free))) == 1 and len(whole := with_boxes[0]) > 1:
+        faults.warn(
+            "leak",
+            f"{root}: all the labelled photos seem to come from one video or photo, so its last "
+            "part is used for validation; scores will be higher than on new footage",
+        )
+        free.remove(whole)
+        free += _cut(whole, [photo for photo in whole if len(stages[photo])])
+    # An order by hash, unlike a shuffle, leaves most photos where they were when the set grows.
+    free.sort(key=lambda group: _hash(seed, names[group[0]]))
+    for split, groups in _deal(free, stages, shares, has_boxes).items():
+        for photo in (photo for group in groups for photo in group):
+            splits[photo] = split
+    return splits
+
+
+def _hash(seed: int, name: Path) -> bytes:
+    return hashlib.sha256(f"{seed} {name.stem}".encode(errors="replace")).digest()
+
+
+def _cut(group: Group, with_boxes: Group) -> list[Group]:
+    """Two stretches of neighbours, which share less ground than frames dealt at random would."""
+    held_out = max(1, round(len(with_boxes) * SHARES["valid"]))
+    place = max(1, group.index(with_boxes[-held_out]))
+    return [group[:place], group[place:]]
+
+
+def _deal(
+    groups: list[Group],
+    stages: Sequence[Array],
+    shares: dict[Split, float],
+    has_boxes: Callable[[Group], bool],
+) -> dict[Split, list[Group]]:
+    """The groups that are held out from training. Every stage keeps a group to train on."""
+    present = [{stage for photo in group for stage in stages[photo].tolist()} for group in groups]
+    training = Counter(stage for each in present for stage in each)
+    left = dict(enumerate(groups))
+    total = sum(map(len, groups))
+    dealt: dict[Split, list[Group]] = {split: [] for split in shares}
+
+    def hold_out(number: int, split: Split) -> None:
+        training.subtract(present[number])
+        dealt[split].append(left.pop(number))
+
+    def spare(number: int) -> bool:
+        return all(training[stage] > 1 for stage in present[number])
+
+    for split, share in shares.items():
+        wanted = share * total
+        for number, group in list(left.items()):
+            if len(group) < 2 * wanted and spare(number):  # it brings the split nearer its share
+                hold_out(number, split)
+                wanted -= len(group)
+        if split == "valid" and not any(map(has_boxes, dealt[split])):
+            choices = [number for number in left if present[number]]
+            if len(choices) > 1:
+                hold_out(min(choices, key=lambda n: (not spare(n), len(left[n]))), split)
+    return dealt

@@ -1,0 +1,90 @@
+"""Writing a set of labelled photos, for training here or for editing in LabelImg or CVAT."""
+
+import re
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import yaml
+
+from croptally.core.boxes import Array, clip
+from croptally.core.errors import InputError
+from croptally.datasets.voc import format_voc
+from croptally.datasets.yolo import format_yolo
+from croptally.media.photos import encode_jpeg
+
+JPEG_QUALITY = 95
+UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.')  # on any system
+
+LabelFormat = Literal["yolo", "voc"]
+
+
+@dataclass(frozen=True, eq=False)
+class NewPhoto:
+    name: str  # without a suffix. Frames named `<video>_frame<number>` stay in one split.
+    rgb: Array
+    boxes: Array
+    stages: Array
+
+
+def write_dataset(
+    folder: Path, stages: Sequence[str], photos: Iterable[NewPhoto], format: LabelFormat = "yolo"
+) -> int:
+    """Write a new folder, whole or not at all, and give the number of photos."""
+    pictures, labels = ("images", "labels") if format == "yolo" else ("JPEGImages", "Annotations")
+    stems: list[str] = []
+    with new_folder(folder) as draft:
+        (draft / pictures).mkdir()
+        (draft / labels).mkdir()
+        for photo in photos:
+            stem = UNSAFE.sub("_", photo.name)
+            with (draft / pictures / f"{stem}.jpg").open("xb") as file:
+                file.write(encode_jpeg(photo.rgb, JPEG_QUALITY))
+            size = photo.rgb.shape[1], photo.rgb.shape[0]
+            boxes = clip(photo.boxes, size)
+            if format == "yolo":
+                _write(draft / labels / f"{stem}.txt", format_yolo(size, boxes, photo.stages))
+            else:
+                names = [stages[stage] for stage in photo.stages]
+                _write(
+                    draft / labels / f"{stem}.xml", format_voc(f"{stem}.jpg", size, boxes, names)
+                )
+            stems.append(stem)
+        _write(draft / "classes.txt", _lines(stages))
+        if format == "yolo":
+            _write(draft / labels / "classes.txt", _lines(stages))  # where LabelImg looks
+            # Other trainers need both keys. Equal ones tell ours that the set has no splits.
+            data = {"train": pictures, "val": pictures, "names": list(stages)}
+            _write(draft / "data.yaml", yaml.safe_dump(data, allow_unicode=True, sort_keys=False))
+        else:  # CVAT finds the photos by this list
+            (draft / "ImageSets/Main").mkdir(parents=True)
+            _write(draft / "ImageSets/Main/default.txt", _lines(stems))
+    return len(stems)
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A hidden folder to fill, which becomes `folder` if the block succeeds."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: already exists and is not empty; choose another folder")
+    draft = folder.resolve().with_name(f".draft-{secrets.token_hex(4)}")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        if folder.exists():
+            folder.rmdir()
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _lines(items: Iterable[str]) -> str:
+    return "".join(f"{item}\n" for item in items)
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_bytes(text.encode())

@@ -1,0 +1,66 @@
+"""YOLO: a text file for each photo, with a stage index and a box or a polygon on each row."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from croptally.core.boxes import Array, Size, centres, sides
+from croptally.core.errors import DatasetError
+from croptally.core.limits import MAX_STAGES
+from croptally.datasets.records import WrittenBox, WrittenLabels
+from croptally.datasets.text import read_text, split_numbers
+
+# A box may reach past the edge, but a number above this is in pixels or per cent.
+MAX_SHARE = 2
+
+
+def read_yolo(
+    file: Path, photo: Path, names: Mapping[int, str], names_file: Path | None
+) -> WrittenLabels:
+    """Without a file of names, stages are called `stage 0`, `stage 1` and so on."""
+    labels = WrittenLabels(photo, file, in_shares=True)
+    for number, line in enumerate(read_text(file).splitlines(), 1):
+        cells = split_numbers(line.partition("#")[0])
+        if not cells:
+            continue
+        where = f"{file}:{number}"
+        index, corners = _row(cells, line, where)
+        if names_file and index not in names:
+            raise DatasetError(
+                f"{where}: stage {index} has no name; {names_file} names {len(names)}, from 0"
+            )
+        labels.boxes.append(WrittenBox(corners, names.get(index, f"stage {index}"), where))
+    return labels
+
+
+def _row(cells: list[str], line: str, where: str) -> tuple[int, tuple[float, float, float, float]]:
+    try:
+        index, *values = map(float, cells)
+    except ValueError:
+        index, values = 0, []
+    is_box = len(values) in (4, 5)  # a detector's output ends with a score
+    is_polygon = len(values) >= 6 and len(values) % 2 == 0
+    if not (is_box or is_polygon) or not all(map(math.isfinite, values)):
+        raise DatasetError(
+            f"{where}: expected a stage index and then x y width height, or a polygon's points, "
+            f"but found {line.strip()[:60]!r}"
+        )
+    if not (0 <= index < MAX_STAGES and index.is_integer()):
+        raise DatasetError(f"{where}: the stage index {cells[0]} is not from 0 to {MAX_STAGES - 1}")
+    if max(map(abs, values)) > MAX_SHARE:
+        raise DatasetError(f"{where}: YOLO rows give shares of the photo from 0 to 1, not pixels")
+    if is_polygon:
+        xs, ys = values[::2], values[1::2]
+        return int(index), (min(xs), min(ys), max(xs), max(ys))
+    x, y, width, height = values[:4]
+    return int(index), (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+
+
+def format_yolo(size: Size, boxes: Array, stages: Array) -> str:
+    shares = np.hstack([centres(boxes) / size, sides(boxes) / size])
+    return "".join(
+        f"{stage} {x:.6f} {y:.6f} {width:.6f} {height:.6f}\n"
+        for stage, (x, y, width, height) in zip(stages.tolist(), shares.tolist(), strict=True)
+    )
