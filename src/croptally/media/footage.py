@@ -1,68 +1,35 @@
-"""A video, or a folder of numbered frames, as frames in order."""
+"""Opening a video or a folder of numbered frames, and finding the videos in a folder."""
 
-from collections.abc import Iterator
-from datetime import datetime
+import math
 from pathlib import Path
-from typing import Self
 
-import av
-
-from croptally.core.boxes import Size
+from croptally.core.cores import usable_cores
 from croptally.core.errors import InputError
-from croptally.core.frames import ArrayFrame, Frame
-from croptally.core.notices import Notice
-from croptally.media.photos import VIDEO_SUFFIXES, list_files, list_photos, photo_size, read_photo
+from croptally.media.address import is_url, without_secrets
+from croptally.media.frame_folder import FrameFolder, list_frames
+from croptally.media.photos import VIDEO_SUFFIXES, list_files
+from croptally.media.source import Footage
+from croptally.media.video import VideoFile
 
-
-class Footage:
-    name: str
-    location: str
-    size: Size
-    fps: float
-    frame_count: int | None = None
-    recorded: datetime | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    complete: bool = True
-    notices: tuple[Notice, ...] = ()
-
-    def __init__(self, path: Path, fps: float | None) -> None:
-        self.name, self.location = path.name, str(path.resolve())
-        self._photos = list_photos(path) if path.is_dir() else []
-        if self._photos:
-            self.size, self.fps = photo_size(self._photos[0]).upright, fps or 30.0
-            self.frame_count = len(self._photos)
-            return
-        try:
-            with av.open(path) as container:
-                stream = container.streams.video[0]
-                self.size, self.fps = (
-                    (stream.width, stream.height),
-                    float(stream.average_rate or 30),
-                )
-                self.frame_count = stream.frames or None
-        except (av.FFmpegError, IndexError) as error:
-            raise InputError(f"{path}: not a video") from error
-
-    def __iter__(self) -> Iterator[Frame]:
-        for index, photo in enumerate(self._photos):
-            yield ArrayFrame.of(read_photo(photo), index, index / self.fps)
-        if not self._photos:
-            with av.open(self.location) as container:
-                for index, frame in enumerate(container.decode(video=0)):
-                    yield ArrayFrame.of(frame.to_ndarray(format="rgb24"), index, frame.time)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        pass
+_MAX_THREADS = 8  # each holds frames in memory, and more than this only wait for the counting
 
 
 def open_footage(
     path: str | Path, fps: float | None = None, *, threads: int | None = None, exact: bool = True
 ) -> Footage:
-    return Footage(Path(path), fps)
+    """Use it in a `with` block. Decoding runs ahead of the caller, on `threads` threads.
+
+    `fps` gives a folder's rate, or replaces a video's own times. Without `exact`, the decoder
+    may skip work whose effect is lost once a frame is shrunk for detection.
+    """
+    if isinstance(path, str) and is_url(path):
+        raise InputError(f"{without_secrets(path)}: a stream, not a file; count it with count_live")
+    if fps is not None and not 0 < fps < math.inf:
+        raise InputError(f"the frame rate must be above 0, not {fps}")
+    path, threads = Path(path), threads or min(usable_cores() + 1, _MAX_THREADS)
+    if path.is_dir():
+        return FrameFolder(path, fps, threads)
+    return VideoFile(path, fps, threads, exact)
 
 
 def list_videos(folder: Path) -> list[Path]:
@@ -71,4 +38,10 @@ def list_videos(folder: Path) -> list[Path]:
 
 
 def is_frame_folder(path: Path) -> bool:
-    return path.is_dir() and bool(list_photos(path)) and not list_videos(path)
+    """Whether a folder is one piece of footage, and not a collection of videos.
+
+    Snapshots among videos do not make it one, nor does a run saved inside it unmake it.
+    """
+    return bool(list_frames(path)) and all(
+        video.name == "annotated.mp4" for video in list_videos(path)
+    )

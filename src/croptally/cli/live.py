@@ -1,0 +1,39 @@
+"""How `count` presents a camera or a stream. Standard output holds only the organs, as JSON."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from croptally.api.live import Organ, Tally
+
+LINE_FORMAT = 1
+_FIELDS = {"id", "stage", "confidence", "first_seconds", "last_seconds", "frame", "box"}
+
+
+def run_live(source: str, out: Path, **options: Any) -> "Tally":
+    from croptally.api.live import count_live
+
+    shown = ""
+
+    def show_totals(stages: dict[str, int]) -> None:
+        nonlocal shown
+        counts = ", ".join(f"{stage} {number}" for stage, number in stages.items())
+        if (line := f"Total {sum(stages.values())}: {counts}") != shown:
+            typer.echo(shown := line, err=True)
+
+    if sys.stderr.isatty():
+        typer.echo("Counting; press Ctrl-C to stop.", err=True)
+    run = count_live(source, out=out, on_organ=_print_organ, on_totals=show_totals, **options)
+    show_totals(run.stages)
+    for notice in run.warnings:
+        typer.echo(f"Warning: {notice}", err=True)
+    typer.echo(f"Report: {out / 'report.html'}", err=True)
+    return run
+
+
+def _print_organ(organ: "Organ") -> None:
+    print(json.dumps({"format": LINE_FORMAT, **organ.model_dump(include=_FIELDS)}), flush=True)

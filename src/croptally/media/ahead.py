@@ -1,0 +1,30 @@
+"""Decoding ahead of the caller, on other threads."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+from croptally.core.boxes import Size
+
+Result = TypeVar("Result")
+
+_MAX_FRAMES_AHEAD = 12
+_MAX_BYTES_AHEAD = 64 * 2**20
+
+
+def work_ahead(
+    jobs: Iterable[Callable[[], Result]], workers: int, size: Size
+) -> Generator[Result, None, None]:
+    """The jobs' results in order, with few frames of this size waiting. Close it to stop early."""
+    depth = max(2, min(_MAX_FRAMES_AHEAD, _MAX_BYTES_AHEAD // (3 * size[0] * size[1])))
+    pool = ThreadPoolExecutor(workers, "croptally-decoder")
+    submitted = (pool.submit(job) for job in jobs)
+    try:
+        waiting: deque[Future[Result]] = deque(islice(submitted, depth))
+        while waiting:
+            waiting.extend(islice(submitted, 1))
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,83 @@
+"""A folder of numbered frames."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+from croptally.core.errors import InputError
+from croptally.core.frames import ArrayFrame, Frame
+from croptally.core.notices import Notice
+from croptally.media.ahead import work_ahead
+from croptally.media.decoded import check_frame_size
+from croptally.media.photos import list_photos, photo_size, read_photo
+from croptally.media.source import DEFAULT_FPS, Footage
+from croptally.media.tags import photo_origin
+
+# Where the frames lie in a sequence that also holds its detections or labels.
+_INNER_FOLDERS = ("frames", "img1")
+
+
+def list_frames(folder: Path) -> list[Path]:
+    """The photos with a number in their name, in natural order."""
+    for place in (folder, *(folder / name for name in _INNER_FOLDERS)):
+        if frames := [path for path in list_photos(place) if any(map(str.isdigit, path.stem))]:
+            return frames
+    return []
+
+
+class FrameFolder(Footage):
+    def __init__(self, folder: Path, fps: float | None, threads: int) -> None:
+        self._paths = list_frames(folder)
+        if not self._paths:
+            raise InputError(f"{folder}: holds no numbered frames")
+        self.name, self.location = folder.resolve().name, str(folder.resolve())
+        self.fps, self.frame_count = fps or DEFAULT_FPS, len(self._paths)
+        first = self._first_readable()
+        self.size = photo_size(first).upright
+        check_frame_size(self.size, first)
+        self.recorded, self.latitude, self.longitude = photo_origin(first)
+        self._lost: list[int] = []
+        self._frames = self._read(threads)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        notices = []
+        for _, pairs in groupby(enumerate(self._lost), lambda pair: pair[1] - pair[0]):
+            run = [index for _, index in pairs]
+            names = " to ".join(self._paths[index].name for index in sorted({run[0], run[-1]}))
+            message = f"{names} cannot be read, or is not the size of the first frame"
+            notices.append(Notice("damaged", message, run[0] / self.fps, (run[-1] + 1) / self.fps))
+        return tuple(notices)
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self._frames
+
+    def close(self) -> None:
+        self._frames.close()
+
+    def _first_readable(self) -> Path:
+        for path in self._paths:
+            try:
+                read_photo(path, long_side=1)
+            except InputError:
+                continue
+            return path
+        raise InputError(f"{self.location}: none of its frames can be read")
+
+    def _read(self, threads: int) -> Generator[Frame, None, None]:
+        jobs = (partial(self._frame, index) for index in range(len(self._paths)))
+        with closing(work_ahead(jobs, threads, self.size)) as frames:
+            for index, frame in enumerate(frames):
+                if frame is None:
+                    self._lost.append(index)
+                else:
+                    yield frame
+
+    def _frame(self, index: int) -> Frame | None:
+        try:
+            frame = ArrayFrame.of(read_photo(self._paths[index]), index, index / self.fps)
+        except InputError:
+            return None
+        return frame if frame.size == self.size else None
