@@ -54,7 +54,7 @@ def train(
 
     options = {"architecture": arch, "minutes": minutes, "epochs": epochs, "seed": seed}
     given = {name: value for name, value in options.items() if value is not None}
-    settings = training.training_settings(preset, dict(map(_setting, changes or ())) | given)
+    settings = training.training_settings(preset, dict(map(parse_setting, changes or ())) | given)
     with progress_bars() as progress:
         trained = training.train(
             datasets,
@@ -87,7 +87,7 @@ def train(
     print(card.notes)
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def parse_setting(text: str) -> tuple[str, Any]:
     """A value is JSON, such as 0.5 or [0.5, 1.5], or else plain text."""
     name, _, value = text.partition("=")
     try:

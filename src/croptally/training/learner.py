@@ -1,5 +1,7 @@
 """A network with all that one step of learning needs."""
 
+from functools import partial
+
 import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
@@ -45,6 +47,8 @@ class Learner:
         self.average = Average(net, settings.optimiser.averaging_share)
         self.trainable = [parameter for parameter in net.parameters() if parameter.requires_grad]
         self.rate = 0.0
+        if self.device.type == "cpu" and self.precision == torch.bfloat16:
+            _avoid_slow_gradients(net)
 
     def learn(self, batch: Batch, step: int, spent: float) -> dict[str, Tensor]:
         """One step. The losses stay on the device, so that nothing waits for it."""
@@ -78,3 +82,15 @@ def _freeze(net: Swift, settings: TrainSettings) -> None:
     for layer in net.backbone.modules():
         if settings.frozen_depthwise and isinstance(layer, nn.Conv2d) and layer.groups > 1:
             layer.requires_grad_(False)
+
+
+def _avoid_slow_gradients(net: DetectorNet) -> None:
+    """oneDNN has no fast bfloat16 gradient for a strided depthwise layer: it takes 20× as long."""
+    for layer in net.modules():
+        if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.stride != (1, 1):
+            layer.forward = partial(_in_float32, layer)  # type: ignore[method-assign, assignment]
+
+
+def _in_float32(layer: nn.Conv2d, features: Tensor) -> Tensor:
+    with torch.autocast("cpu", enabled=False):
+        return nn.Conv2d.forward(layer, features.float()).to(features.dtype)
