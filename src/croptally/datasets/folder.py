@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path, PurePath, PureWindowsPath
 
 from croptally.core.errors import LimitError
@@ -96,7 +97,8 @@ def _places(path: PurePath) -> list[str]:
 
 
 def _shared_tail(first: Sequence[str], second: Sequence[str]) -> int:
-    return len(os.path.commonprefix([first[::-1], second[::-1]]))  # type: ignore[type-var]
+    pairs = zip(reversed(first), reversed(second), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def pair(files: Iterable[Path], index: PhotoIndex) -> tuple[dict[Path, Path], list[Path]]:

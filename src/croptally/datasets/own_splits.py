@@ -54,6 +54,8 @@ def mark_own_splits(
     if not any(members.values()):
         for file in filter(is_split_list, lists):
             members[WORDS[file.stem.lower()]].update(_listed(file, index))
+    if members["train"] == members["valid"]:  # how a set without splits is fed to other trainers
+        members["train"], members["valid"] = set(), set()
     if twice := members["train"] & members["valid"]:
         faults.warn(
             "split",

@@ -7,23 +7,26 @@ from pathlib import Path
 
 import numpy as np
 
-from croptally.core.boxes import Array
 from croptally.core.cores import usable_cores
 from croptally.core.errors import CroptallyError, LimitError
 from croptally.core.labels import Dataset, LabelledPhoto
 from croptally.core.limits import MAX_BOXES_PER_FRAME, MAX_STAGES
 from croptally.core.progress import Progress, silent
 from croptally.datasets.formats import WrittenSet, read_label_files
-from croptally.datasets.likeness import THUMBNAIL_SIDE, thumbnail
+from croptally.datasets.likeness import LONG_SIDE, Features, describe
 from croptally.datasets.placing import place_boxes
 from croptally.datasets.records import Fault, Faults, WrittenLabels
 from croptally.datasets.relatives import group_relatives
-from croptally.datasets.splits import complete_splits
+from croptally.datasets.splits import complete_splits, report_leaks
 from croptally.datasets.text import stage_key
 from croptally.media.photos import PhotoSize, photo_size, read_photo
 
 # LabelImg puts its sample names at the head of every classes.txt, unless they are deleted.
-LABELIMG_SAMPLES = ["dog", "person", "cat", "tv", "car", "meatballs", "marinara sauce", "tomato soup", "chicken noodle soup", "french onion soup", "chicken breast", "ribs", "pulled pork", "hamburger", "cavity"]
+LABELIMG_SAMPLES = frozenset(
+    {"dog", "person", "cat", "tv", "car", "meatballs", "marinara sauce", "tomato soup", "ribs"}
+    | {"chicken noodle soup", "french onion soup", "chicken breast", "pulled pork", "hamburger"}
+    | {"cavity"}
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +35,18 @@ class LabelSet:
     formats: tuple[str, ...]
     dataset: Dataset
     has_own_splits: bool
-    thumbnails: Array  # one for each photo, for finding leaks
     faults: tuple[Fault, ...]
 
 
-def read_set(path: Path, seed: int = 0, progress: Progress = silent) -> LabelSet:
+def read_set(
+    path: Path, seed: int = 0, progress: Progress = silent, find_leaks: bool = False
+) -> LabelSet:
     """Faults in single files are collected. A set that cannot be read at all is refused."""
     faults = Faults()
     written = read_label_files(path, faults)
-    labels, sizes, thumbnails = _open_photos(written, faults, progress)
+    own = {each.split for each in written.labels}
+    compare = find_leaks or None in own or "valid" not in own
+    labels, sizes, features = _open_photos(written, compare, faults, progress)
     stages, index_of = _stages(written, labels, faults)
     placed = place_boxes(labels, sizes, faults)
     kept = [
@@ -48,15 +54,11 @@ def read_set(path: Path, seed: int = 0, progress: Progress = silent) -> LabelSet
     ]
     indices = [np.array([index_of[box.stage] for box in boxes], np.int64) for boxes in kept]
     names = [each.photo.relative_to(written.root) for each in labels]
-    splits = complete_splits(
-        written.root,
-        names,
-        [each.split for each in labels],
-        indices,
-        lambda: group_relatives(names, thumbnails, stages),
-        seed,
-        faults,
-    )
+    groups = group_relatives(names, features, stages) if compare else []
+    given = [each.split for each in labels]
+    splits = complete_splits(written.root, names, given, indices, groups, seed, faults)
+    if find_leaks:
+        report_leaks([each.photo for each in labels], given, groups, faults)
     labelled, source = frozenset(range(len(stages))), written.root.resolve().name
     photos = tuple(
         LabelledPhoto(
@@ -71,23 +73,23 @@ def read_set(path: Path, seed: int = 0, progress: Progress = silent) -> LabelSet
         )
         for n, each in enumerate(labels)
     )
-    own = any(each.split for each in labels)
     dataset = Dataset(stages, photos)
-    return LabelSet(written.root, tuple(written.formats), dataset, own, thumbnails, tuple(faults))
+    return LabelSet(written.root, tuple(written.formats), dataset, "valid" in own, tuple(faults))
 
 
 def _open_photos(
-    written: WrittenSet, faults: Faults, progress: Progress
-) -> tuple[list[WrittenLabels], list[PhotoSize], Array]:
+    written: WrittenSet, compare: bool, faults: Faults, progress: Progress
+) -> tuple[list[WrittenLabels], list[PhotoSize], list[Features]]:
     """Decode every photo, small: a file that is cut short has a sound header."""
 
-    def look(path: Path) -> tuple[PhotoSize, Array] | CroptallyError:
+    def look(path: Path) -> tuple[PhotoSize, list[Features]] | CroptallyError:
         try:
-            return photo_size(path), thumbnail(read_photo(path, 2 * THUMBNAIL_SIDE))
+            image = read_photo(path, LONG_SIDE)
+            return photo_size(path), [describe(image)] if compare else []
         except CroptallyError as error:
             return error
 
-    labels, sizes, thumbnails = [], [], []
+    labels, sizes, features = [], [], []
     pool = ThreadPoolExecutor(usable_cores())
     try:
         results = pool.map(look, [each.photo for each in written.labels])
@@ -101,10 +103,10 @@ def _open_photos(
             else:
                 labels.append(each)
                 sizes.append(result[0])
-                thumbnails.append(result[1])
+                features += result[1]
     finally:
         pool.shutdown(cancel_futures=True)
-    return labels, sizes, np.array(thumbnails, np.uint8).reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+    return labels, sizes, features
 
 
 def _stages(
@@ -114,7 +116,7 @@ def _stages(
     uses = Counter(box.stage for each in labels for box in each.boxes)
     declared = [name for name in written.declared if uses[name] or name not in LABELIMG_SAMPLES]
     spellings: dict[str, list[str]] = defaultdict(list)
-    for name in dict.fromkeys([*declared, *sorted(uses, key=lambda name: stage_key(name))]):
+    for name in dict.fromkeys([*declared, *sorted(uses, key=stage_key)]):
         spellings[stage_key(name)].append(name)
     if len(spellings) > MAX_STAGES:
         raise LimitError(f"{written.root}: {len(spellings)} stages; the limit is {MAX_STAGES}")

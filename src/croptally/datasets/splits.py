@@ -19,7 +19,7 @@ def complete_splits(
     names: Sequence[Path],
     own: Sequence[Split | None],
     stages: Sequence[Array],
-    find_groups: Callable[[], list[Group]],
+    groups: list[Group],
     seed: int,
     faults: Faults,
 ) -> list[Split]:
@@ -38,7 +38,7 @@ def complete_splits(
     if None not in own:
         return splits
     free = []
-    for group in find_groups():
+    for group in groups:
         loose = [photo for photo in group if own[photo] is None]
         held = next(filter(None, (own[photo] for photo in group)), None)
         if held and not shares:
@@ -55,17 +55,32 @@ def complete_splits(
     if len(with_boxes := list(filter(has_boxes, free))) == 1 and len(whole := with_boxes[0]) > 1:
         faults.warn(
             "leak",
-            f"{root}: all the labelled photos seem to come from one video or photo, so its last "
-            "part is used for validation; scores will be higher than on new footage",
+            f"{root}: all the labelled photos seem to come from one video or photo, so one "
+            "stretch is used for validation; scores will be higher than on new footage",
         )
         free.remove(whole)
         free += _cut(whole, [photo for photo in whole if len(stages[photo])])
     # An order by hash, unlike a shuffle, leaves most photos where they were when the set grows.
     free.sort(key=lambda group: _hash(seed, names[group[0]]))
-    for split, groups in _deal(free, stages, shares, has_boxes).items():
-        for photo in (photo for group in groups for photo in group):
+    for split, dealt in _deal(free, stages, shares, has_boxes).items():
+        for photo in (photo for group in dealt for photo in group):
             splits[photo] = split
     return splits
+
+
+def report_leaks(
+    photos: Sequence[Path], own: Sequence[Split | None], groups: list[Group], faults: Faults
+) -> None:
+    """Warn of each photo that the set holds out, although a relative of it is trained on."""
+    for group in groups:
+        trained = [photo for photo in group if own[photo] == "train"]
+        for photo in group if trained else ():
+            if own[photo] in SHARES:
+                faults.warn(
+                    "leak",
+                    f"{photos[photo]}: is in {own[photo]}, but seems to show the same video or "
+                    f"scene as the training photo {photos[trained[0]].name}",
+                )
 
 
 def _hash(seed: int, name: Path) -> bytes:
