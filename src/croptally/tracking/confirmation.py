@@ -1,0 +1,58 @@
+"""Whether an organ is real: how well it was seen, out of the times that it should have been.
+
+Evidence is weighed by how far the view moved between looks, not by their number, and the verdict is
+a ratio. So pace, pauses, direction and a second pass do not change it.
+"""
+
+import numpy as np
+
+from croptally.core.boxes import Array
+
+# The score at which a given detection is taken to be as likely false as true.
+DEFAULT_THRESHOLD = 0.3
+MAX_MERIT = 2.4  # so that no single sighting, however sure, outweighs the misses around it
+BIRTH_MERIT = 0.5
+# Looks this far apart, in frame lengths or in frames, err independently and weigh 1.
+INDEPENDENT_TRAVEL = 0.05
+INDEPENDENT_FRAMES = 4
+CUT_WEIGHT = 0.4  # of a look at an organ that the frame's border cuts
+# A run of misses is one leaf in front. However long, it weighs no more than this.
+MAX_STREAK = 2.0
+MISS_WEIGHT = 0.4
+HOPELESS = 0.55
+
+
+def merits(scores: Array, stages: Array, thresholds: tuple[float, ...]) -> Array:
+    bars = np.maximum(thresholds, 0.05)[stages] if thresholds else DEFAULT_THRESHOLD
+    return np.clip(scores.astype(float) / bars, 0, MAX_MERIT)
+
+
+def look_weight(travel: float, frames: int) -> float:
+    return min(1.0, max(travel / INDEPENDENT_TRAVEL, frames / INDEPENDENT_FRAMES))
+
+
+def note_look(organs: Array, merit: Array, in_view: Array, weight: float) -> None:
+    """Add one look. `merit` is 0 where an organ was missed; `in_view` is the share that shows."""
+    seen = merit > 0
+    whole = (in_view > 0.95) & ~organs["open"].any(1)
+    weights = weight * np.where(whole, 1, CUT_WEIGHT * (seen | (in_view > 0.6)))
+    organs["seen"] += weights * seen
+    organs["merit"] += weights * merit
+    organs["missed"] += np.clip(MAX_STREAK - organs["streak"], 0, weights) * ~seen
+    organs["streak"] = (organs["streak"] + weights) * ~seen
+
+
+def strength(organs: Array, more_misses: float = 0.0) -> Array:
+    """1 or more for an organ that counts."""
+    missed = organs["missed"] + more_misses
+    return organs["merit"] / (organs["seen"] + MISS_WEIGHT * missed + 0.2)
+
+
+def is_certain(organs: Array) -> Array:
+    """Whether each would count even if it were never seen again."""
+    return (organs["sightings"] >= 3) & (strength(organs, MAX_STREAK) >= 1.1)
+
+
+def confidence(organs: Array) -> Array:
+    odds = strength(organs) ** 4
+    return odds / (1 + odds)

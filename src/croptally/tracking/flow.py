@@ -1,0 +1,133 @@
+"""Following the picture, and each organ in it, from one keyframe to the next."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from croptally.core.boxes import Array, Size
+from croptally.tracking.motion import Anchors, Motion, dot, give, mahalanobis
+from croptally.tracking.pictures import (
+    MIN_POINTS,
+    Picture,
+    common_motion,
+    follow,
+    follow_far,
+    recognise,
+)
+from croptally.tracking.pose import Similarity, transform
+
+# Flow is measured when the picture should have moved by this share of its long side, and at least
+# on every MAX_STRIDE-th frame.
+STEP_TRAVEL = 0.04
+MAX_STRIDE = 3
+
+
+class Flow:
+    """Points on the scenery and on the organs, planted at a keyframe."""
+
+    def __init__(self, picture: Picture, index: int, rate: Similarity) -> None:
+        self.picture, self.index = picture, index  # the latest that was measured
+        self.motion = Similarity()  # of the scenery, since the keyframe
+        self.rate = rate  # the same for one frame
+        self.speed = STEP_TRAVEL  # of the faster points, in long sides a frame
+        self._corners = 0  # the first points are on the scenery, and the rest on organs
+        self._start = self._points = self._velocities = np.zeros((0, 2))
+        self._nearness = self._nearness_variance = np.zeros(0)  # of the scenery's points
+
+    def plant(self, boxes: Array) -> None:
+        """Start afresh on the latest picture, with a point on each box."""
+        points = np.concatenate([self.picture.corners, self.picture.points_on(boxes)])
+        corners = len(self.picture.corners)
+        known = np.flatnonzero(np.isfinite(self._points[:, 0]))
+        if corners and len(scenery := known[known < self._corners]):
+            # Each point takes over from its nearest old one: its pace, and on scenery its depth.
+            old = self._points[known]
+            gaps = (old * old).sum(1) - 2 * np.nan_to_num(points) @ old.T
+            self._velocities = self._velocities[known[gaps.argmin(1)]]
+            parents = scenery[gaps[:corners, : len(scenery)].argmin(1)]
+            gaps = (points[:corners] - self._points[parents]) / max(self.picture.size)
+            self._nearness = self._nearness[parents]
+            self._nearness_variance = self._nearness_variance[parents] + 4 * dot(gaps, gaps)
+        else:
+            self._velocities = self._moved(points, self.rate) - points
+            self._nearness, self._nearness_variance = np.ones(corners), np.full(corners, 0.25)
+        self._start = self._points = points
+        self._corners, self.motion = corners, Similarity()
+
+    def scenery(self, size: Size) -> Anchors:
+        """The scenery's points as they lay at the keyframe, and how they have moved."""
+        start, end = (p[: self._corners] / self.picture.scale for p in (self._start, self._points))
+        return Anchors.traced(start, end - start, self._nearness, self._nearness_variance, size)
+
+    def learn(self, motion: Motion, offset: float, factor: float) -> Anchors:
+        """Learn the scenery's depth from the motion since the keyframe. See `Motion.regauged`."""
+        known = np.isfinite(self._points[: self._corners, 0])
+        old = self.scenery(motion.size)
+        moves, doubt = motion.predict(old.points, old.nearness)
+        parallax, residuals = motion.parallax(old.points), old.displacements - moves
+        spread, variance = old.spread + doubt, old.nearness_variance + 0.03**2
+        # A point that surprises took over from one at another depth.
+        variance += 0.25 * (mahalanobis(residuals, spread, parallax, variance) > 9)
+        gain = give(spread, parallax, variance)
+        nearness = (old.nearness + gain * dot(parallax, residuals) + offset) / factor
+        variance = np.minimum(variance * (1 - gain * dot(parallax, parallax)) / factor**2, 0.25)
+        self._nearness[known], self._nearness_variance[known] = nearness.clip(-1, 20), variance
+        return replace(
+            old,
+            points=old.points + old.displacements,
+            nearness=self._nearness[known],
+            nearness_variance=variance,
+        )
+
+    def due(self, index: int) -> bool:
+        frames = index - self.index
+        return frames >= MAX_STRIDE or (frames + 1) * self.speed > STEP_TRAVEL
+
+    def advance(self, picture: Picture, index: int) -> bool:
+        """Move the points to a later picture. False where it cannot be tied to the one before."""
+        before, frames = self.picture, max(index - self.index, 1)
+        guess = self._points + self._velocities * frames
+        found = follow(before, picture, self._points, guess, levels=2)
+        step = common_motion(before, self._points, guess, found)
+        if step is None:
+            found, step = follow_far(before, picture, self._points, self.rate.scaled(frames))
+        if step is None and (jump := recognise(before, picture)):
+            found, step = follow_far(before, picture, self._points, jump)
+        if step is None:
+            return False
+        self.picture, self.index = picture, index
+        self._velocities, self._points = (found - self._points) / frames, found
+        self.motion, self.rate = self.motion.then(step), step.scaled(1 / frames)
+        self.speed = _faster(np.hypot(*self._velocities.T)) / max(picture.size)
+        return True
+
+    @property
+    def traces(self) -> Array:
+        """How far each box moved since the keyframe, in source pixels; NaN where it was lost."""
+        return (self._points - self._start)[self._corners :] / self.picture.scale
+
+    @property
+    def row_motion(self) -> Similarity:
+        """The scenery's motion, shifted to fit the organs, since it may be far behind them."""
+        start, end = self._start[self._corners :], self._points[self._corners :]
+        excess = (end - self._moved(start, self.motion))[np.isfinite(end[:, 0])]
+        if len(excess) < MIN_POINTS:
+            return self.motion
+        middle = np.sort(excess, 0)[len(excess) // 2] / self.picture.scale
+        return self.motion.then(Similarity(1, complex(*middle)))
+
+    @property
+    def travel(self) -> float:
+        """Since the keyframe, as a share of the frame: of the near scenery, or of the organs."""
+        shares = np.hypot(*((self._points - self._start) / self.picture.size).T)
+        if np.count_nonzero(np.isfinite(shares)) < max(MIN_POINTS, 0.3 * self._corners):
+            return np.inf
+        return max(_faster(shares[: self._corners]), _faster(shares[self._corners :], 0.5))
+
+    def _moved(self, points: Array, motion: Similarity) -> Array:
+        return transform(points, motion.matrix(self.picture.size, self.picture.scale))
+
+
+def _faster(distances: Array, rank: float = 0.8) -> float:
+    known = np.sort(distances[np.isfinite(distances)])
+    return float(known[int(rank * len(known))]) if len(known) else 0.0

@@ -1,0 +1,195 @@
+"""How still things at different depths move between two views, as a Gaussian belief.
+
+A point at u (from the frame's middle, in frame lengths) moves by
+
+    nearness * (slide + approach * u) + turning(u)
+
+Nearness is inverse depth, 1 at the row. The first term is the camera's travel, and so its parallax.
+`turning` is a quadratic in u that is the same at every depth: pan, roll, zoom and perspective.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from croptally.core.boxes import Array, Size
+from croptally.tracking.pose import Similarity
+
+# The terms, all in pixels at u = 1.
+SLIDE, APPROACH, PAN, ROLL, ZOOM = slice(0, 2), 2, slice(3, 5), 5, 6
+TERMS = 15
+# Columns: slide (2), approach, pan (2), roll, zoom, stretch and shear, and perspective (6).
+_REPEATS = 2, 1, 2, 1, 1, 2, 6
+ROBUST_ROUNDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    """Points whose displacement was measured, with its error as in `organs.ORGAN`."""
+
+    points: Array  # (n, 2)
+    displacements: Array  # (n, 2)
+    spread: Array  # (n,)
+    lever: Array  # (n, 2)
+    nearness: Array  # (n,)
+    nearness_variance: Array  # (n,)
+
+    @classmethod
+    def traced(
+        cls, points: Array, traces: Array, nearness: Array, nearness_variance: Array, size: Size
+    ) -> "Anchors":
+        """From optical flow, leaving out the points that it lost."""
+        known = np.isfinite(traces[:, 0])
+        traces = traces[known]
+        spread, lever = trace_variance(traces, size), np.zeros_like(traces)
+        return cls(points[known], traces, spread, lever, nearness[known], nearness_variance[known])
+
+    def __add__(self, other: "Anchors | None") -> "Anchors":
+        if other is None:
+            return self
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Anchors(*map(np.concatenate, pairs))
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    size: Size
+    terms: Array  # (TERMS,)
+    covariance: Array  # (TERMS, TERMS)
+    misfit: float = 0.0  # the variance, in pixels², that the anchors show and the terms cannot
+
+    @classmethod
+    def about(cls, size: Size, guess: Similarity, doubt: float, slide_doubt: float) -> "Motion":
+        """A belief around a guess. Doubts are in frame lengths: of the slide, and of the rest."""
+        length = max(size)
+        terms = np.zeros(TERMS)
+        terms[SLIDE] = guess.shift.real, guess.shift.imag
+        terms[APPROACH], terms[ROLL] = (guess.turn.real - 1) * length, guess.turn.imag * length
+        sideways, forwards = abs(guess.shift), abs(terms[APPROACH])
+        deviations = (
+            np.array([0.0, 0.5, 0.7, 1.5, 0.7, 0.7, 1.0]) * doubt * length
+            + np.array([0.0, 0.05, 0.15, 0.05, 0.05, 0.15, 0.3]) * sideways
+            + np.array([0.1, 0.4, 0.05, 0.05, 0.1, 0.1, 0.3]) * forwards
+        )
+        deviations[0] += slide_doubt * length
+        return cls(size, terms, np.diag(np.repeat(deviations, _REPEATS) ** 2))
+
+    @property
+    def similarity(self) -> Similarity:
+        """The motion of the row itself, at the frame's middle."""
+        turn = complex(self.terms[APPROACH] + self.terms[ZOOM], self.terms[ROLL])
+        return Similarity(1 + turn / max(self.size), complex(*self.terms[SLIDE] + self.terms[PAN]))
+
+    @property
+    def lasting(self) -> Similarity:
+        """The part that will probably go on. The rest is shake, or the fit's own noise."""
+        terms = self.terms.copy()
+        terms[PAN] *= 0.7
+        terms[[APPROACH, ROLL, ZOOM]] *= 0.7
+        return Motion(self.size, terms, self.covariance).similarity
+
+    @property
+    def slide_deviation(self) -> float:
+        """Of the row's shift, in frame lengths."""
+        covariance = self.covariance
+        variance = covariance[0, 0] + covariance[3, 3] + 2 * covariance[0, 3]
+        return float(max(variance, 0)) ** 0.5 / max(self.size)
+
+    @property
+    def pan_share(self) -> float:
+        """How much of the pan lies along the slide, as a share of it."""
+        slide = self.terms[SLIDE]
+        return float(np.clip(self.terms[PAN] @ slide / (slide @ slide + 1e-9), -1, 1))
+
+    def regauged(self, offset: float, factor: float) -> "Motion":
+        """The same motion, where each nearness n has become (n + offset) / factor."""
+        terms = self.terms.copy()
+        terms[PAN] -= offset * terms[SLIDE]
+        terms[ZOOM] -= offset * terms[APPROACH]
+        terms[: APPROACH + 1] *= factor
+        return Motion(self.size, terms, self.covariance, self.misfit)
+
+    @property
+    def shift_variance(self) -> float:
+        return float(self.covariance[0, 0] + self.covariance[3, 3])
+
+    def predict(self, points: Array, nearness: Array) -> tuple[Array, Array]:
+        """The points' displacements (n, 2), and their variances (n,)."""
+        design = self._design(points, nearness)
+        variances = ((design @ self.covariance) * design).sum(1).reshape(-1, 2).mean(1)
+        return (design @ self.terms).reshape(-1, 2), variances + self.misfit
+
+    def parallax(self, points: Array) -> Array:
+        """How much farther each point would move for one more unit of nearness."""
+        return self.terms[SLIDE] + self.terms[APPROACH] * self._offsets(points)
+
+    def growth(self, nearness: Array) -> Array:
+        return np.maximum(
+            1 + (nearness * self.terms[APPROACH] + self.terms[ZOOM]) / max(self.size), 0.1
+        )
+
+    def fitted(self, anchors: Anchors) -> "Motion":
+        """The belief after seeing the anchors. Those that disagree with the rest lose weight."""
+        if not len(anchors.points):
+            return self
+        design = self._design(anchors.points, anchors.nearness)
+        by_point = design.reshape(-1, 2, TERMS)
+        precision = np.diag(1 / self.covariance.diagonal())
+        surprise = anchors.displacements.ravel() - design @ self.terms
+        # The slide is not known yet, but near things move about as they were seen to.
+        lever = anchors.lever + anchors.displacements / np.maximum(anchors.nearness, 0.3)[:, None]
+        weights, fit = np.ones(len(lever)), self
+        for round_ in range(ROBUST_ROUNDS):
+            along = give(anchors.spread, lever, anchors.nearness_variance)[:, None] * lever
+            weighted = by_point - along[:, :, None] * (lever[:, None] @ by_point)
+            weighted = (weighted * (weights / anchors.spread)[:, None, None]).reshape(-1, TERMS)
+            covariance = np.linalg.inv(precision + weighted.T @ design)
+            change = covariance @ (weighted.T @ surprise)
+            fit = Motion(self.size, self.terms + change, covariance)
+            lever = anchors.lever + fit.parallax(anchors.points)
+            residuals = (surprise - design @ change).reshape(-1, 2)
+            errors = mahalanobis(residuals, anchors.spread, lever, anchors.nearness_variance)
+            typical = max(1.0, float(np.sort(errors)[len(errors) // 2]) / 1.4)
+            weights = 1 / (typical + errors / (4 - round_))
+        misfit = (typical - 1) * float(anchors.spread.mean())
+        return Motion(self.size, fit.terms, fit.covariance, misfit)
+
+    def _offsets(self, points: Array) -> Array:
+        # A quadratic must not be followed far outside the frame.
+        offsets = (points - np.divide(self.size, 2)) / max(self.size)
+        return np.minimum(np.maximum(offsets, -0.7), 0.7)
+
+    def _design(self, points: Array, nearness: Array) -> Array:
+        """(2n, TERMS): the x and the y displacement of each point, for a unit of each term."""
+        offsets = self._offsets(points)
+        x, y = offsets.T
+        design = np.zeros((len(points), 2, TERMS))
+        design[:, 0, 0] = design[:, 1, 1] = nearness
+        design[:, :, APPROACH] = nearness[:, None] * offsets
+        design[:, 0, 3] = design[:, 1, 4] = 1
+        design[:, :, ZOOM] = offsets
+        design[:, 0, ROLL], design[:, 1, ROLL] = -y, x
+        design[:, 0, 7], design[:, 1, 7] = x, -y
+        design[:, 0, 8], design[:, 1, 8] = y, x
+        design[:, 0, 9:11] = design[:, 1, 12:14] = offsets * offsets
+        design[:, 0, 11] = design[:, 1, 14] = x * y
+        return design.reshape(-1, TERMS)
+
+
+def trace_variance(traces: Array, size: Size) -> Array:
+    return 0.02**2 * dot(traces, traces) + (0.001 * max(size)) ** 2
+
+
+def give(spread: Array, lever: Array, nearness_variance: Array) -> Array:
+    """The change of nearness that best explains a residual r is give * (lever · r)."""
+    return nearness_variance / (spread + nearness_variance * dot(lever, lever))
+
+
+def mahalanobis(residuals: Array, spread: Array, lever: Array, nearness_variance: Array) -> Array:
+    """Squared, under the covariance spread * I + nearness_variance * lever leverᵀ."""
+    explained = give(spread, lever, nearness_variance) * dot(lever, residuals) ** 2
+    return (dot(residuals, residuals) - explained) / spread
+
+
+def dot(first: Array, second: Array) -> Array:
+    return first[:, 0] * second[:, 0] + first[:, 1] * second[:, 1]

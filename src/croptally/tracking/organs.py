@@ -1,0 +1,152 @@
+"""What is known of each organ, as rows of one structured array, and how it changes.
+
+An organ's position has the covariance `spread * I + nearness_variance * lever leverᵀ`: an error of
+its own, and the error that comes of not knowing its depth. This is a Kalman filter over position
+and nearness, written so that it needs no matrices.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from croptally.core.boxes import Array, Size, centres, from_centres, sides
+from croptally.tracking.motion import Anchors, Motion, dot, give, mahalanobis, trace_variance
+
+ORGAN = np.dtype(
+    [
+        ("id", np.int64),  # 0 in a free row
+        ("box", float, 4),  # in the latest keyframe that had it in view
+        ("open", bool, 4),  # edges that the frame's border has always hidden
+        ("spread", float),
+        ("lever", float, 2),
+        ("nearness", float),
+        ("nearness_variance", float),
+        ("born", np.int64),  # keyframes are numbered from 1
+        ("last_seen", np.int64),
+        ("sightings", np.int64),
+        ("seen", float),  # this and the next three are kept by `confirmation`
+        ("merit", float),
+        ("missed", float),
+        ("streak", float),
+        ("announced", bool),
+        ("place", float, 3),  # as Pose.place, from the sighting nearest the frame's middle
+        ("off_middle", float),
+    ],
+    align=True,
+)
+
+BOX_JITTER = 0.06  # of a box's side
+NEW_NEARNESS_DEVIATION = 0.25
+SIZE_GAIN = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Sightings:
+    """One keyframe's detections, prepared for matching."""
+
+    size: Size
+    boxes: Array  # (n, 4)
+    cut: Array  # (n, 4): edges at the frame's border, behind which the organ may go on
+    merits: Array  # (n,) scores, where 1 is as likely false as true
+
+    @classmethod
+    def of(cls, size: Size, boxes: Array, merits: Array) -> "Sightings":
+        boxes = from_centres(centres(boxes), np.maximum(sides(boxes), 1)).astype(float)
+        margin = 0.002 * max(size) + 0.08 * sides(boxes)
+        cut = np.concatenate([boxes[:, :2] < margin, boxes[:, 2:] > size - margin], 1)
+        return cls(size, boxes, cut, merits)
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+
+def jitter(boxes: Array, size: Size) -> Array:
+    """The variance of a detected box's centre."""
+    return (BOX_JITTER * sides(boxes).sum(1) / 2) ** 2 + (0.001 * max(size)) ** 2
+
+
+def offsets(boxes: Array, hidden: Array, detected: Array) -> Array:
+    """From boxes to detected boxes, by the edges that are not hidden in either."""
+    weights = 1.001 - hidden
+    moves = (detected - boxes) * weights
+    return (moves[:, :2] + moves[:, 2:]) / (weights[:, :2] + weights[:, 2:])
+
+
+def carried(organs: Array, motion: Motion, traces: Array | None) -> Array:
+    """The organs after a motion. One follows its own optical flow where that agrees with it."""
+    organs = organs.copy()
+    points, nearness, variance = (
+        centres(organs["box"]),
+        organs["nearness"],
+        organs["nearness_variance"],
+    )
+    moves, doubt = motion.predict(points, nearness)
+    parallax, growth = motion.parallax(points), motion.growth(nearness)
+    # Depth changes as the camera moves on, and stems sway.
+    travel = np.sqrt(dot(moves, moves)) / max(motion.size)
+    variance += (0.1 * nearness) ** 2 * travel + (growth - 1) ** 2 * 0.3
+    doubt += (0.0003**2 + 0.004**2 * travel) * max(motion.size) ** 2
+    if traces is not None:
+        noise = trace_variance(traces, motion.size)
+        errors = mahalanobis(traces - moves, doubt + noise, parallax, variance)
+        fits = errors < 9  # flow that disagrees has been caught by something passing in front
+        moves[fits], doubt[fits] = traces[fits], noise[fits]
+        parallax[fits] *= 0.5
+    organs["box"] = from_centres(points + moves, sides(organs["box"]) * growth[:, None])
+    organs["spread"] += doubt
+    organs["lever"] += parallax
+    return organs
+
+
+def corrected(organs: Array, sightings: Sightings, columns: Array) -> Array:
+    """The organs after each was seen as one of the sightings."""
+    organs = organs.copy()
+    detected, cut, boxes = sightings.boxes[columns], sightings.cut[columns], organs["box"]
+    residuals = offsets(boxes, cut | organs["open"], detected)
+    noise, lever, variance = (
+        jitter(detected, sightings.size),
+        organs["lever"],
+        organs["nearness_variance"],
+    )
+    # A sighting far from its prediction shows that the organ had strayed more than was thought.
+    errors = mahalanobis(residuals, organs["spread"] + noise, lever, variance)
+    spread = organs["spread"] + noise * np.maximum(errors - 6, 0) / 6
+    nearness_gain, gain = give(spread + noise, lever, variance), spread / (spread + noise)
+    nearer = nearness_gain * dot(lever, residuals)
+    by_depth = lever * nearer[:, None]
+    shift = by_depth + gain[:, None] * (residuals - by_depth)
+    organs["nearness"] += nearer
+    variance *= 1 - nearness_gain * dot(lever, lever)
+    lever *= 1 - gain[:, None]
+    organs["spread"] = gain * noise
+
+    resize = detected - boxes - np.concatenate([residuals, residuals], 1)
+    grows = resize * [-1, -1, 1, 1] > 0
+    resize *= np.where(cut, grows, np.where(organs["open"], 1, SIZE_GAIN))
+    boxes += np.concatenate([shift, shift], 1) + resize
+    organs["open"] &= cut
+    return organs
+
+
+def newborn(sightings: Sightings, columns: Array, neighbours: Anchors) -> Array:
+    """New organs. Each is first taken to be about as near as those around it."""
+    organs = np.zeros(len(columns), ORGAN)
+    organs["box"], organs["open"] = sightings.boxes[columns], sightings.cut[columns]
+    organs["spread"] = jitter(organs["box"], sightings.size)
+    organs["off_middle"] = np.inf
+    gaps = (centres(organs["box"])[:, None] - neighbours.points) / max(sightings.size)
+    weights = 1 / (1 + (gaps * gaps).sum(2) / 0.08**2) ** 2
+    total = weights.sum(1) + 0.01
+    nearness = (weights @ neighbours.nearness + 0.01) / total
+    squares = weights @ (neighbours.nearness**2 + neighbours.nearness_variance) + 0.01 * 1.3
+    organs["nearness"] = nearness
+    organs["nearness_variance"] = np.minimum(
+        squares / total - nearness**2 + NEW_NEARNESS_DEVIATION**2,
+        0.6**2 * np.maximum(nearness, 1) ** 2,
+    )
+    return organs
+
+
+def share_in_view(boxes: Array, size: Size) -> Array:
+    inside = np.minimum(boxes[:, 2:], size) - np.maximum(boxes[:, :2], 0)
+    return (np.maximum(inside, 0) / np.maximum(sides(boxes), 1e-6)).prod(1)

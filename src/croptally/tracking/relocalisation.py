@@ -1,0 +1,61 @@
+"""Finding the organs of a stored view among the present sightings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from croptally.core.boxes import Array, centres
+from croptally.tracking.association import Alignment, align
+from croptally.tracking.motion import Motion
+from croptally.tracking.organs import Sightings, offsets
+from croptally.tracking.pictures import Picture, follow_far, recognise
+from croptally.tracking.pose import Similarity
+
+MIN_SHARED = 3  # organs tracked all the way from a view prove the return by themselves
+MIN_CONSTELLATION = 5
+
+
+def relocalise(
+    organs: Array,
+    reliable: Array,
+    shared: Array,
+    pictures: tuple[Picture, Picture] | None,
+    guess: Similarity | None,
+    drift: float,
+    sightings: Sightings,
+) -> Alignment | None:
+    """Align a view's organs with the sightings, or give None where it shows another place.
+
+    `shared` holds the sighting that each organ is already known to be, or -1. `pictures` are the
+    view's and the present one. `guess` comes from dead reckoning, which may be off by `drift`
+    frame lengths; there is none when the map was lost.
+    """
+    size, known = sightings.size, np.flatnonzero(shared >= 0)
+    traces = np.full((len(organs), 2), np.nan)
+    seen = None
+    if pictures:
+        points = pictures[0].points_on(organs["box"])
+        found, seen = follow_far(*pictures, points, guess) if guess else (points, None)
+        if seen is None and len(known) < MIN_SHARED and (jump := recognise(*pictures)):
+            found, seen = follow_far(*pictures, points, jump)
+        if seen:
+            traces = (found - points) / pictures[0].scale
+        elif len(known) < MIN_SHARED:
+            return None
+    hidden = sightings.cut[shared[known]] | organs["open"][known]
+    traces[known] = offsets(organs["box"][known], hidden, sightings.boxes[shared[known]])
+
+    if seen:
+        prior = Motion.about(size, seen, 0.01, 0.01 + 0.6 * abs(seen.shift) / max(size))
+    else:
+        prior = Motion.about(size, guess or Similarity(), min(drift, 0.06), drift if guess else 0.3)
+    found = align(organs, reliable, traces, None, prior, sightings)
+    if seen or len(known) >= MIN_SHARED:
+        return found
+    if found.explained >= MIN_CONSTELLATION:
+        return found if found.share >= 0.7 else None
+    # A few boxes fit anywhere, so they count only where dead reckoning expects them.
+    if guess and len(found.rows) and found.share >= 0.7:
+        off = abs(found.motion.similarity.shift - guess.shift) / max(size)
+        return found if off < 2 * drift else None
+    return None

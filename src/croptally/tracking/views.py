@@ -1,0 +1,106 @@
+"""Stored keyframes, and choosing those that the camera has come back to."""
+
+import itertools
+import math
+from collections import defaultdict, deque
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from croptally.core.boxes import Array
+from croptally.tracking.pictures import Picture
+from croptally.tracking.pose import Pose
+
+SPACING = 0.06  # distances are in frame lengths
+REACH = 0.8  # views farther apart share too little
+MAX_PICTURES = 1500  # about 25 MB. Older views keep their organs' boxes alone.
+MAX_SEARCHED = 40
+
+
+@dataclass(eq=False)
+class View:
+    pose: Pose
+    odometer: float  # the camera's path up to here
+    stretch: int  # poses can be compared only within one unbroken stretch of the map
+    ids: Array  # the organs in view
+    boxes: Array
+    spread: Array
+    seen: Array  # whether each was detected here
+    jpeg: Array | None = None
+    scale: float = 1.0
+
+    def picture(self) -> Picture | None:
+        luma = None if self.jpeg is None else cv2.imdecode(self.jpeg, cv2.IMREAD_GRAYSCALE)
+        return None if luma is None else Picture(luma, self.scale)
+
+
+class Views:
+    """Any spot keeps its first view and its latest, so their number grows with the ground."""
+
+    def __init__(self) -> None:
+        self._cells: dict[tuple[int, ...], list[View]] = defaultdict(list)
+        self._pictured: dict[View, None] = {}  # in order of age
+        self._ends: deque[View] = deque(maxlen=4)  # of the latest stretches
+        self._recent: deque[View] = deque(maxlen=5 * MAX_SEARCHED)
+        self._latest: View | None = None
+
+    def due(self, pose: Pose, stretch: int) -> bool:
+        latest = self._latest
+        return latest is None or latest.stretch != stretch or latest.pose.distance(pose) >= SPACING
+
+    def odometer(self, pose: Pose) -> float:
+        """The length of the path through the stored views, which leaves out the shake."""
+        latest = self._latest
+        return latest.odometer + min(latest.pose.distance(pose), 1.0) if latest else 0.0
+
+    def add(self, view: View, picture: Picture | None) -> None:
+        same_spot = self._near(view.pose, view.stretch, 0.7 * SPACING)
+        for _, old in sorted(same_spot, key=lambda pair: pair[1].odometer)[1:]:
+            self._cells[_cell(old.pose, old.stretch)].remove(old)
+            self._pictured.pop(old, None)
+        self._cells[_cell(view.pose, view.stretch)].append(view)
+        self._recent.append(view)
+        self._latest = view
+        if picture:
+            view.jpeg = cv2.imencode(".jpg", picture.luma, [cv2.IMWRITE_JPEG_QUALITY, 60])[1]
+            view.scale, self._pictured[view] = picture.scale, None
+            if len(self._pictured) > MAX_PICTURES:
+                oldest = next(iter(self._pictured))
+                oldest.jpeg = None
+                del self._pictured[oldest]
+
+    def revisited(self, pose: Pose, stretch: int) -> list[View]:
+        """The nearest view of each earlier visit, nearest first.
+
+        Views on the way here are no visit: the path from them is about as long as the distance.
+        """
+        odometer, chosen = self.odometer(pose), list[View]()
+        for distance, view in sorted(self._near(pose, stretch, REACH), key=lambda pair: pair[0]):
+            if odometer - view.odometer > 1.4 * distance + 2 * SPACING and all(
+                abs(view.odometer - other.odometer) > 1.4 * view.pose.distance(other.pose) + 0.3
+                for other in chosen
+            ):
+                chosen.append(view)
+        return chosen
+
+    def end_stretch(self) -> list[View]:
+        """Where to search for a camera that is lost: where it was last, then ever farther back."""
+        if self._latest and self._latest not in self._ends:
+            self._ends.append(self._latest)
+        earlier = list(self._recent)[-6::-5]
+        return [*reversed(self._ends), *earlier][:MAX_SEARCHED]
+
+    def _near(self, pose: Pose, stretch: int, reach: float) -> list[tuple[float, View]]:
+        place = pose.place
+        spans = [range(math.floor(at - reach), math.floor(at + reach) + 1) for at in place]
+        return [
+            (distance, view)
+            for cell in itertools.product([stretch], *spans)
+            for view in self._cells.get(cell, ())
+            if (distance := math.dist(place, view.pose.place)) < reach
+        ]
+
+
+def _cell(pose: Pose, stretch: int) -> tuple[int, ...]:
+    return stretch, *np.floor(pose.place).astype(int).tolist()
