@@ -11,6 +11,7 @@ class Architecture:
 
 ARCHITECTURES = {
     "swift": Architecture(1_326_792, "The default: MobileNetV4, a light neck, no anchors"),
+    "swift-p2": Architecture(1_311_304, "swift with cells of 4 pixels, for small organs"),
     "fpndyh-yolov5": Architecture(5_003_980, "The cabbage paper's (neck E): P2, FPN and DyHead"),
     "yolo-deepsort": Architecture(5_069_388, "The tomato paper's: CBAM, ShuffleNetV2, its BiFPN"),
     "yolov5s": Architecture(7_027_720, "The baseline: CSP-Darknet and PANet, on P3 to P5"),

@@ -32,6 +32,7 @@ def native_convolution(
 ) -> Tensor:
     from torchvision.ops import deform_conv2d
 
+    features, offsets, mask = features.float(), offsets.float(), mask.float()  # it has no bfloat16
     return deform_conv2d(features, offsets, weight, stride=stride, padding=1, mask=mask)
 
 
