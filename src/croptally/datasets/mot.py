@@ -1,11 +1,11 @@
 """MOT text: a box a row, as `frame,id,x,y,w,h,score,stage,...`, with frames numbered from 1."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +22,7 @@ MAX_FRAME_NUMBER = 10_000_000  # 92 hours at 30 frames a second
 MAX_COORDINATE = 1e6
 CHUNK_ROWS = 50_000
 NO_STAGE = "organ"
-ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.4f,%d,1\n"
+ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.4f,%d,%.2g\n"
 COLUMNS = "frame,id,x,y,w,h,score,stage"
 HEADER = re.compile(
     r"\W*frame[^,]*(,[^,]*){3},\W*(\w+_)?w(idth)?\b[^,]*,\W*(\w+_)?h(eight)?\b", re.I
@@ -175,19 +175,22 @@ def _name_stages(stages: Array, names: tuple[str, ...]) -> tuple[Array, tuple[st
 
 
 def format_rows(
-    frames: ArrayLike, ids: ArrayLike, boxes: Array, scores: ArrayLike, stages: ArrayLike
+    frames: ArrayLike,
+    ids: ArrayLike,
+    boxes: Array,
+    scores: ArrayLike,
+    stages: ArrayLike,
+    visibility: ArrayLike = 1,
 ) -> str:
-    """Rows of `frame,id,x,y,w,h,score,stage,1`. A single number serves for all the boxes."""
-    values = np.empty((len(boxes), 8))
+    """Rows of `frame,id,x,y,w,h,score,stage,visibility`. One number serves for all the boxes."""
+    values = np.empty((len(boxes), 9))
     values[:, 0], values[:, 1], values[:, 2:6] = frames, ids, to_xywh(boxes)
-    values[:, 6], values[:, 7] = scores, stages
+    values[:, 6], values[:, 7], values[:, 8] = scores, stages, visibility
     return (ROW * len(values)) % tuple(values.ravel().tolist())
 
 
-def write_mot(
-    path: Path, chunks: Iterable[tuple[ArrayLike, ArrayLike, Array, ArrayLike, ArrayLike]]
-) -> None:
-    """Write chunks of (frames, ids, boxes, scores, stages), holding one in memory at a time."""
+def write_mot(path: Path, chunks: Iterable[Sequence[Any]]) -> None:
+    """Write chunks of `format_rows`' arguments, holding one in memory at a time."""
     with replacing(path) as draft, draft.open("wb") as file:
         for chunk in chunks:
             file.write(format_rows(*chunk).encode())

@@ -95,7 +95,9 @@ def _number(text: str | None) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def format_voc(photo_name: str, size: Size, boxes: Array, names: list[str]) -> str:
+def format_voc(
+    photo_name: str, size: Size, boxes: Array, names: list[str], difficult: Array
+) -> str:
     def add(parent: tree.Element, tag: str, **children: object) -> tree.Element:
         element = tree.SubElement(parent, tag)
         for child, value in children.items():
@@ -105,8 +107,8 @@ def format_voc(photo_name: str, size: Size, boxes: Array, names: list[str]) -> s
     root = tree.Element("annotation")
     tree.SubElement(root, "filename").text = photo_name
     add(root, "size", width=size[0], height=size[1], depth=3)
-    for box, name in zip(boxes.round().astype(int).tolist(), names, strict=True):
-        item = add(root, "object", name=name, truncated=0, difficult=0)
+    for box, name, hard in zip(boxes.round().astype(int).tolist(), names, difficult, strict=True):
+        item = add(root, "object", name=name, truncated=0, difficult=int(hard))
         add(item, "bndbox", **dict(zip(CORNERS, box, strict=True)))
     tree.indent(root)
     return tree.tostring(root, "unicode") + "\n"

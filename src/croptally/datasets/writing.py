@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import yaml
 
 from croptally.core.boxes import Array, clip
@@ -29,6 +30,7 @@ class NewPhoto:
     rgb: Array
     boxes: Array
     stages: Array
+    difficult: Array | None = None  # YOLO cannot say so, and writes them as ordinary boxes
 
 
 def write_dataset(
@@ -50,9 +52,9 @@ def write_dataset(
                 _write(draft / labels / f"{stem}.txt", format_yolo(size, boxes, photo.stages))
             else:
                 names = [stages[stage] for stage in photo.stages]
-                _write(
-                    draft / labels / f"{stem}.xml", format_voc(f"{stem}.jpg", size, boxes, names)
-                )
+                difficult = np.zeros(len(boxes)) if photo.difficult is None else photo.difficult
+                xml = format_voc(f"{stem}.jpg", size, boxes, names, difficult)
+                _write(draft / labels / f"{stem}.xml", xml)
             stems.append(stem)
         _write(draft / "classes.txt", _lines(stages))
         if format == "yolo":

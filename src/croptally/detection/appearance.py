@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from croptally.core.appearance_card import APPEARANCE_KEY, AppearanceCard
 from croptally.core.boxes import Array
 from croptally.core.errors import ModelError
 from croptally.core.frames import cut_out
 from croptally.detection.catalogue import APPEARANCE, find_model
-from croptally.detection.runtime import open_session
+from croptally.detection.runtime import metadata, open_session, parse_card
 
 BATCH = 128
 
@@ -19,6 +20,8 @@ class Embedder:
     def __init__(self, model: str | Path = APPEARANCE, threads: int | None = None) -> None:
         self.path = find_model(model)
         self._session = open_session(self.path, threads)
+        card = metadata(self._session).get(APPEARANCE_KEY)
+        self.card = parse_card(AppearanceCard, card, self.path) if card else None
         inputs = {node.name: node.shape for node in self._session.get_inputs()}
         outputs = {node.name: node.shape for node in self._session.get_outputs()}
         crop, vector = inputs.get("image", [])[1:], outputs.get("embedding", [])[1:]

@@ -2,20 +2,25 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from croptally.core.boxes import Array
 from croptally.core.card import CARD_KEY, ModelCard
 from croptally.core.detections import Detections
 from croptally.core.errors import ModelError
 from croptally.core.frames import Frame
 from croptally.detection.catalogue import find_model
-from croptally.detection.runtime import Session, cause, open_session
-from croptally.detection.search import MIN_SCORE, Network, padded_batch, search
+from croptally.detection.runtime import Session, cause, metadata, open_session, parse_card
+from croptally.detection.search import MIN_SCORE, padded_batch, search
+from croptally.detection.yolo_export import YoloExport
+
+FALLBACK_THRESHOLD = 0.4  # for a stage that had no validation organs to set its own
 
 
 class Detector:
     """Finds organs in frames. `model` is a bundled name, or an ONNX file of ours or of YOLO's.
 
-    `threads` defaults to every core. `nms_iou` and `long_side` replace the card's values.
+    `nms_iou` replaces the card's value. Several threads may call one detector at once.
     """
 
     def __init__(
@@ -27,11 +32,18 @@ class Detector:
     ) -> None:
         self.path = find_model(model)
         self.min_score = min_score
-        self._session = open_session(self.path, threads)
-        self._network: Network = self._run_own
-        self.card = _read_card(self._session, self.path)
+        session = open_session(self.path, threads)
+        kind = OwnNetwork if CARD_KEY in metadata(session) else YoloExport
+        self._network = kind(session, self.path)
+        self.card = self._network.card
         if nms_iou is not None:
             self.card = self.card.model_copy(update={"nms_iou": nms_iou})
+
+    @property
+    def thresholds(self) -> Array:
+        """For each stage, the score from which a box counts."""
+        known = self.card.thresholds
+        return np.array([known.get(stage, FALLBACK_THRESHOLD) for stage in self.card.stages])
 
     def __call__(self, frame: Frame, every_stage: bool = False) -> Detections:
         """Boxes in the frame's source pixels, best first. See `search`."""
@@ -39,15 +51,21 @@ class Detector:
 
     def _run(self, image: Array) -> tuple[Array, Array]:
         try:
-            return self._network(image)
+            boxes, scores = self._network(image)
         except Exception as error:  # the library's errors share no narrower base
             raise ModelError(f"{self.path}: the model failed to run ({cause(error)})") from error
+        if scores.shape != (len(boxes), len(self.card.stages)) or boxes.shape[1:] != (4,):
+            raise ModelError(f"{self.path}: the network's outputs do not fit its card's stages")
+        return boxes, scores
 
-    def _run_own(self, image: Array) -> tuple[Array, Array]:
+
+class OwnNetwork:
+    """A network that `train` exported. core/card.py gives its inputs and outputs."""
+
+    def __init__(self, session: Session, path: Path) -> None:
+        self._session = session
+        self.card = parse_card(ModelCard, metadata(session)[CARD_KEY], path)
+
+    def __call__(self, image: Array) -> tuple[Array, Array]:
         boxes, scores = self._session.run(["boxes", "scores"], {"image": padded_batch(image)})
         return boxes[0], scores[0]
-
-
-def _read_card(session: Session, path: Path) -> ModelCard:
-    text = session.get_modelmeta().custom_metadata_map[CARD_KEY]
-    return ModelCard.model_validate_json(text)

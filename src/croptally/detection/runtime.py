@@ -1,15 +1,28 @@
 """ONNX Runtime sessions: quiet, without telemetry, on an accelerator where there is one."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from pydantic import BaseModel, ValidationError
+
+from croptally.core.cores import usable_cores
 from croptally.core.errors import ModelError
 
-ACCELERATORS = ("CUDAExecutionProvider", "CoreMLExecutionProvider")
+CPU = "CPUExecutionProvider"
+ACCELERATORS = {
+    # The default search times every algorithm again for each new picture size.
+    "CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"},
+    # The older format computes boxes in half precision.
+    "CoreMLExecutionProvider": {"ModelFormat": "MLProgram"},
+}
+CPU_ONLY = "CROPTALLY_CPU_ONLY"
+MAX_DEFAULT_THREADS = 8  # the layers of a small network are too short to share among more
 FATAL_ONLY = 4
 
 Session = Any  # onnxruntime.InferenceSession
+Card = TypeVar("Card", bound=BaseModel)
 
 
 def load_runtime() -> Any:
@@ -25,12 +38,16 @@ def open_session(path: Path, threads: int | None = None) -> Session:
     runtime = load_runtime()
     options = runtime.SessionOptions()
     options.log_severity_level = FATAL_ONLY  # failures arrive as exceptions
-    options.intra_op_num_threads = threads or 0
-    # Between runs, a spinning worker would take a core from the video decoder.
+    options.intra_op_num_threads = threads or min(usable_cores(), MAX_DEFAULT_THREADS)
+    # A spinning worker would take a core from the video decoder.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    providers = [name for name in ACCELERATORS if name in runtime.get_available_providers()]
+    present = [] if os.environ.get(CPU_ONLY) else runtime.get_available_providers()
+    # The library's own fallback prints to standard output, where it would spoil JSON.
+    if accelerators := [each for each in ACCELERATORS.items() if each[0] in present]:
+        with suppress(Exception):
+            return runtime.InferenceSession(path, options, [*accelerators, CPU], enable_fallback=0)
     try:
-        return runtime.InferenceSession(path, options, [*providers, "CPUExecutionProvider"])
+        return runtime.InferenceSession(path, options, [CPU], enable_fallback=0)
     except Exception as error:  # the library's errors share no narrower base
         raise ModelError(f"{path}: not an ONNX model that can be run ({cause(error)})") from error
 
@@ -38,3 +55,21 @@ def open_session(path: Path, threads: int | None = None) -> Session:
 def cause(error: Exception) -> str:
     """The end of one of ONNX Runtime's long messages, which is where it gives the reason."""
     return " ".join(str(error).split()).rpartition("failed:")[2][-200:].strip(" .")
+
+
+def metadata(session: Session) -> dict[str, str]:
+    return dict(session.get_modelmeta().custom_metadata_map)
+
+
+def parse_card(kind: type[Card], text: str, path: Path) -> Card:
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["loc"] == ("format",):
+            raise ModelError(
+                f"{path}: its card has format {first['input']!r:.20}, which is newer than this "
+                "croptally reads; upgrade croptally"
+            ) from error
+        field = ".".join(map(str, first["loc"])) or "JSON"
+        raise ModelError(f"{path}: its card is damaged ({field}: {first['msg']})") from error
