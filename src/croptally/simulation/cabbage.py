@@ -6,6 +6,7 @@ from croptally.simulation.camera import Camera
 from croptally.simulation.canvas import Canvas, Random, blade, blend, mottle, turn
 from croptally.simulation.leaves import LeafShape, leaf
 from croptally.simulation.scene import Card, Scene, spaced
+from croptally.simulation.settings import RowSettings
 
 STAGES = ("growing", "ripe", "over-ripe")
 GROWING, RIPE, OVER_RIPE = range(3)
@@ -21,7 +22,7 @@ SOIL_DEPTH, SOIL_TILE = 1.2, 0.8
 GOLDEN_ANGLE = 2.39996
 
 
-def cabbage_scene(camera: Camera, rng: Random) -> Scene:
+def cabbage_scene(settings: RowSettings, camera: Camera, rng: Random) -> Scene:
     leaves = [leaf(BLADE, LEAF_METRES * camera.resolution, rng) for _ in range(8)]
 
     def rosette(canvas: Canvas, rng: Random, lengths: np.ndarray, light: float) -> None:
@@ -56,7 +57,8 @@ def cabbage_scene(camera: Camera, rng: Random) -> Scene:
     columns = np.linspace(-half_bed, half_bed, round(2 * half_bed / PLANT_SPACING) + 1)
     for column in columns.tolist():
         for y in spaced((start, end), PLANT_SPACING, rng):
-            if rng.random() < 0.93:  # some seeds never came up
+            sown = not settings.whole_row or camera.passes(1, y, by_metres=0.12)
+            if sown and rng.random() < 0.93:  # some seeds never came up
                 x = column + rng.normal(0, 0.014)
                 cards.append(Card((x, y, rng.uniform(1.06, 1.12)), (0.38, 0.38), skirt))
                 cards.append(Card((x, y, rng.uniform(0.96, 1.04)), (0.24, 0.24), crown))

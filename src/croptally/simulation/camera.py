@@ -47,6 +47,11 @@ class Camera:
         along = self.places[:, axis]
         return along.min() - half, along.max() + half
 
+    def passes(self, axis: int, place: float, by_metres: float) -> bool:
+        """Whether the walk starts this far before a place, and goes this far beyond it."""
+        along = self.places[:, axis]
+        return along.min() + by_metres < place < along.max() - by_metres
+
     def span(self, axis: int, depth: float) -> float:
         """The side of a card, centred on 0, that fills the view along an axis at a depth."""
         return 2 * max(map(abs, self.reach(axis, depth)))

@@ -23,7 +23,7 @@ class Canvas:
         self.width, self.height = width, height
         self.resolution = resolution  # pixels a unit
         self.origin = complex(shape[1] - 1, shape[0] - 1) / 2
-        self.pixels = np.zeros((*shape, 4), np.uint8)
+        self.pixels: Array = np.zeros((*shape, 4), np.uint8)
         self.labels = np.zeros(shape, np.float32)
         self.organs: list[tuple[int, int]] = []  # the stage and whole area of organ 1, 2, ...
 
@@ -89,7 +89,7 @@ class Canvas:
             return
         solid = patch[..., 3] > SOLID_ALPHA
         if stage is not None:
-            self.organs.append((stage, np.count_nonzero(solid)))
+            self.organs.append((stage, int(solid.sum())))
         self.labels[window][solid] = FOLIAGE if stage is None else len(self.organs)
 
     def cast_shadow(self, reach: float, darkness: float = 0.45) -> "Canvas":

@@ -42,7 +42,7 @@ def leaf(shape: LeafShape, resolution: float, rng: Random) -> Canvas:
     slope_y, slope_x = np.gradient(relief * sprite.resolution)
     light = 0.85 * slope_y + 0.35 * slope_x
 
-    colours = np.float32(shape.colour) * (1 + 0.75 * light.clip(-0.7, 0.7))[..., None]
+    colours = np.array(shape.colour, np.float32) * (1 + 0.75 * light.clip(-0.7, 0.7))[..., None]
     colours = blend(colours, (190, 212, 185), 0.55 * (light - 0.2))  # the sky's sheen
     midrib = np.exp(-((y / (shape.midrib * (1.1 - along))) ** 2))
     veins = 0.4 * np.exp(-((between_veins / 0.16) ** 2)) * (1 - side / shape.half_width / 1.3)

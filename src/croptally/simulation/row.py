@@ -59,10 +59,8 @@ class Row:
         self.size = settings.frame_size
         camera_rng, scene_rng = np.random.default_rng(settings.seed).spawn(2)
         self._camera = camera = walk(settings, camera_rng)
-        if settings.crop == "tomato":
-            scene = tomato_scene(settings, camera, scene_rng)
-        else:
-            scene = cabbage_scene(camera, scene_rng)
+        grow = tomato_scene if settings.crop == "tomato" else cabbage_scene
+        scene = grow(settings, camera, scene_rng)
         self.stages = scene.stages
         self._cards = sorted(scene.cards, key=lambda card: -card.centre[2])
         self._centres = np.array([card.centre for card in self._cards])

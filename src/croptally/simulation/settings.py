@@ -10,6 +10,7 @@ Crop = Literal["tomato", "cabbage"]
 Gait = Literal["steady", "pause", "out-and-back", "forward"]
 
 SIDES = (64, 4096)
+MAX_ASPECT = 4
 MAX_SECONDS = 3600
 
 
@@ -27,6 +28,9 @@ class RowSettings:
     shake: float = 1.0
     # A second tomato row, twice as far away, whose organs have `far` set.
     far_row: bool = False
+    # The plants begin after the first frame's middle and end before the last one's, so that
+    # every organ crosses it, as counting rules need. Otherwise they run on out of view.
+    whole_row: bool = False
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -43,10 +47,14 @@ class RowSettings:
         ):
             if not least <= number <= most:
                 raise InputError(f"{name} must be from {least} to {most}, not {number}")
+        if max(self.frame_size) > MAX_ASPECT * min(self.frame_size):
+            raise InputError(
+                f"the frame's long side may be at most {MAX_ASPECT} times its short one"
+            )
         if self.crop == "cabbage" and (self.far_row or self.gait == "forward"):
             raise InputError("a cabbage bed is seen from above: it has no far row or forward gait")
-        if self.far_row and self.gait == "forward":
-            raise InputError("the forward gait looks down the aisle: it has no far row")
+        if self.gait == "forward" and (self.far_row or self.whole_row):
+            raise InputError("the forward gait looks down the aisle: it has no far or whole row")
 
     @property
     def frame_size(self) -> Size:

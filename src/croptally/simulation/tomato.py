@@ -29,15 +29,15 @@ def tomato_scene(settings: RowSettings, camera: Camera, rng: Random) -> Scene:
     if settings.gait == "forward":
         cards = _aisle(grower, camera, rng)
     else:
-        cards = _row(grower, camera, settings.far_row, rng)
+        cards = _row(grower, camera, settings, rng)
     return Scene(STAGES, cards, np.array(SKY_TO_FLOOR))
 
 
-def _row(grower: "Grower", camera: Camera, far_row: bool, rng: Random) -> list[Card]:
+def _row(grower: "Grower", camera: Camera, settings: RowSettings, rng: Random) -> list[Card]:
     def places(depth: float, spacing: float) -> list[float]:
         return spaced(camera.reach(0, depth), spacing, rng)
 
-    cards = []
+    cards, far_row = [], settings.far_row
     for depth, leaves_per_m2, light, blur, haze in (
         (3.0, 40, 1.0, 0.011, 0.3),
         (1.4, 3 if far_row else 26, 0.72, 0.0024, 0.05),
@@ -49,7 +49,8 @@ def _row(grower: "Grower", camera: Camera, far_row: bool, rng: Random) -> list[C
         size = 0.72, camera.span(1, 1.1 * depth)
         paint = partial(grower.plant, haze=0.12 * far)
         for x in places(1.1 * depth, PLANT_SPACING):
-            cards.append(Card((x, 0, depth * rng.uniform(0.9, 1.1)), size, paint, far))
+            if not settings.whole_row or camera.passes(0, x, by_metres=0.25):
+                cards.append(Card((x, 0, depth * rng.uniform(0.9, 1.1)), size, paint, far))
     for x in places(0.7, 0.62):
         y = rng.choice([-1, 1]) * rng.uniform(0.1, 0.2)
         cards.append(Card((x, y, rng.uniform(0.66, 0.76)), (0.4, 0.4), grower.near_leaf))
@@ -72,7 +73,7 @@ class Grower:
 
     def __init__(self, resolution: float, rng: Random) -> None:
         self.leaflets = [leaf(LEAFLET, 1.1 * LEAFLET_METRES * resolution, rng) for _ in range(8)]
-        self.fruit_radius = rng.uniform(0.031, 0.038)
+        self.fruit_radius: float = rng.uniform(0.031, 0.038)
         self.leaf_tint = rng.uniform((0.92, 0.95, 0.85), (1.12, 1.05, 1.15))
 
     def plant(self, canvas: Canvas, rng: Random, haze: float = 0) -> None:
@@ -152,8 +153,8 @@ class Grower:
         self, canvas: Canvas, root: complex, side: int, red_share: float, rng: Random
     ) -> None:
         """Fruit to either side of a hanging stalk. Those nearest the stem ripen and swell first."""
-        count, size = rng.integers(3, 6), self.fruit_radius * rng.uniform(0.88, 1.08)
-        reds = rng.binomial(count, red_share)
+        count, size = int(rng.integers(3, 6)), self.fruit_radius * rng.uniform(0.88, 1.08)
+        reds = int(rng.binomial(count, red_share))
         knee = root + complex(side * rng.uniform(0.055, 0.085), 0.015)
         step = size * 0.98 * turn(np.pi / 2 - side * rng.uniform(0, 0.35))
         canvas.stroke(curve(root, knee - 0.045j, knee), 0.006, STALK)

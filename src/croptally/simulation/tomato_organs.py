@@ -27,7 +27,7 @@ def fruit(ripe: bool, radius_pixels: float, rng: Random) -> Canvas:
     grain = mottle(rng, x.shape, sprite.resolution / 14)
     blush = mottle(rng, x.shape, sprite.resolution * 0.9)
 
-    first, last = np.float32(RED if ripe else GREEN)
+    first, last = np.array(RED if ripe else GREEN, np.float32)
     dark, bright = first + (last - first) * rng.random() ** 1.5
     light = 0.36 - 0.26 * x - 0.3 * y + 0.48 * z + 0.07 * ribs + 0.035 * blush + 0.012 * grain
     colours = blend(dark, bright, light - 0.45 * np.exp(-((from_scar / 0.3) ** 2)))

@@ -1,0 +1,55 @@
+"""Organ error of the papers' rules beside the map, on the six walks with their given detections.
+
+python -m benchmarks.rules ../shared [--first-seed N] [--only WORD]
+"""
+
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import GAITS, organ_score, print_table, walks
+from croptally import count
+
+WAYS = {
+    "map": {},
+    "centre-region, bytetrack": {"method": "centre-region"},
+    "line, bytetrack": {"method": "line"},
+    "centre-region, deepsort": {"method": "centre-region", "tracker": "deepsort"},
+    "line, deepsort": {"method": "line", "tracker": "deepsort"},
+    "cabbage-paper": {"preset": "cabbage-paper"},
+    "tomato-paper": {"preset": "tomato-paper"},
+}
+
+
+def score(shared, walk, choices):
+    with TemporaryDirectory() as out:
+        count(walk / "walk.mp4", detections=walk / "det.txt", out=out, **choices)
+        return organ_score(shared, walk / "gt.txt", Path(out, "tracks.txt"))
+
+
+def row(shared, folders, choices):
+    scores = [score(shared, walk, choices) for walk in folders]
+    wrong = sum(each["missed"] + each["duplicates"] + each["false"] for each in scores)
+    pooled = wrong / sum(each["organs"] for each in scores)
+    return [f"{error:.1%}" for error in (*(each["organ_error"] for each in scores), pooled)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared")
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--only", default="", help="the rows whose names hold this word")
+    arguments = parser.parse_args()
+    folders = walks(arguments.shared, arguments.first_seed).values()
+    print_table(
+        ("organ error", *GAITS, "pooled"),
+        [
+            (name, *row(arguments.shared, folders, choices))
+            for name, choices in WAYS.items()
+            if arguments.only in name
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()
