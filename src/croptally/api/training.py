@@ -11,10 +11,10 @@ from croptally.core.progress import Progress, silent
 from croptally.datasets.combine import load_datasets
 from croptally.detection.catalogue import find_model
 from croptally.training.presets import PRESETS
-from croptally.training.record import CHECKPOINT, MODEL, Trained
+from croptally.training.record import CHECKPOINT, MODEL, Trained, Validation
 from croptally.training.settings import TrainSettings
 
-__all__ = ["TrainSettings", "Trained", "train", "training_settings"]
+__all__ = ["TrainSettings", "Trained", "Validation", "train", "training_settings"]
 
 
 def training_settings(
@@ -39,13 +39,15 @@ def train(
     rename: Mapping[str, str] | None = None,
     card: Mapping[str, Any] | None = None,
     on_fault: Callable[[Any], None] | None = None,
+    on_validation: Callable[[Validation], None] | None = None,
     progress: Progress = silent,
 ) -> Trained:
     """Train on folders of labels, and leave `model.onnx`, its curves and its record in `out`.
 
     `start_from` is a model to fine-tune, by name or path. `resume` goes on from the checkpoint in
     `out`, if there is one. `card` sets fields of the model card, such as `name` and `licence`.
-    `on_fault` hears of each fault in the labels that does not stop training.
+    `on_fault` hears of each fault in the labels that does not stop training, and `on_validation`
+    of each score as it is measured.
     """
     started = time.monotonic()
     out, settings = Path(out), settings or TrainSettings()
@@ -71,7 +73,9 @@ def train(
         from croptally.training.trainer import run_training
 
     fields = {"name": out.resolve().name, **(card or {})}
-    record = run_training(datasets, out, settings, parent, fields, resume, started, progress)
+    record = run_training(
+        datasets, out, settings, parent, fields, resume, started, progress, on_validation
+    )
     return Trained(
         out / MODEL, record.card, tuple(record.history), record.history[record.best or 0]
     )

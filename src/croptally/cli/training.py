@@ -1,13 +1,14 @@
 """`croptally train`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from croptally.cli.display import print_table, progress_bars
+from croptally.cli.display import progress_bars
 
 commands = typer.Typer()
 
@@ -63,28 +64,13 @@ def train(
             start_from=start_from,
             resume=resume,
             rename=parse_renames(rename or []),
-            on_fault=lambda fault: typer.echo(f"warning: {fault}", err=True),
+            on_fault=lambda fault: print(f"warning: {fault}", file=sys.stderr),
+            on_validation=print,
             progress=progress,
         )
-    print_table(
-        ("", "epoch", "minutes", "loss", "mAP50", "mAP50-95"),
-        [
-            (
-                "saved" if look == trained.best else "",
-                f"{look.epoch:.0f}",
-                f"{look.seconds / 60:.1f}",
-                *(
-                    f"{value:.3f}"
-                    for value in (sum(look.losses.values()), look.map50, look.map50_95)
-                ),
-            )
-            for look in trained.history
-        ],
-    )
     card = trained.card
-    map50 = card.scores["map50"]
-    print(f"{trained.model}: {card.architecture} at {card.long_side} px, mAP50 {map50:.3f}")
-    print(card.notes)
+    print(f"{trained.model}: {card.architecture}, from epoch {trained.best.epoch:.0f}")
+    print(f"mAP50 {card.scores['map50']:.3f}, mAP50-95 {card.scores['map50_95']:.3f}. {card.notes}")
 
 
 def parse_setting(text: str) -> tuple[str, Any]:

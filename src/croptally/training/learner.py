@@ -38,7 +38,9 @@ class Learner:
     ) -> None:
         self.device, self.precision = accelerator.device, fast_precision(accelerator.device)
         self.net, self.loss, self.settings = net, loss, settings
-        net.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        # Channels last is the fast layout, but Apple's backend has failed on its gradients.
+        self.layout = torch.contiguous_format if self.device.type == "mps" else torch.channels_last
+        net.to(self.device, memory_format=self.layout).train()  # type: ignore[call-overload]
         if starts_trained and isinstance(net, Swift):
             _freeze(net, settings)
         self.forward = accelerator.prepare_model(net)  # keeps several processes in step
@@ -55,7 +57,7 @@ class Learner:
         images, targets = batch
         self.rate = follow_schedule(self.optimisers, self.settings.optimiser, spent)
         with torch.autocast(self.device.type, torch.bfloat16, self.precision == torch.bfloat16):
-            maps = self.forward(as_input(images))
+            maps = self.forward(as_input(images).contiguous(memory_format=self.layout))
         losses = self.loss([level.float() for level in maps], targets)
         torch.stack([*losses.values()]).sum().backward()
         nn.utils.clip_grad_norm_(self.trainable, MOST_GRADIENT_NORM)

@@ -20,8 +20,10 @@ from croptally.training.learner import Learner
 from croptally.training.record import Record, Validation
 
 CHECKPOINT_SECONDS = 60
-# Of a time budget, this is kept for export and the last scores.
-FINISH_SECONDS, MOST_FINISH_SHARE = 20, 0.25
+# Of a time budget, some seconds and a few validations' time are kept for the last scores and
+# the export. Validations that would take more than their share are skipped.
+FINISH_SECONDS, FINISH_VALIDATIONS, MOST_FINISH_SHARE = 10, 3, 0.25
+MOST_VALIDATION_SHARE = 0.1
 
 
 @dataclass
@@ -37,8 +39,10 @@ class Loop:
     accelerator: Accelerator
     started: float  # on the monotonic clock, with the time of earlier attempts taken off
     progress: Progress
+    on_validation: Callable[[Validation], None] | None
     losses: dict[str, Tensor] = field(default_factory=dict)
     steps_summed: int = 0
+    validation_seconds: float = 0.0  # of the latest
 
     def run(self, workers: int) -> None:
         record, settings = self.record, self.record.settings
@@ -48,10 +52,9 @@ class Loop:
         while record.spent < 1:
             self.batches.plain = record.spent >= 1 - settings.augment.plain_ending
             self._step(next(stream))
-            looks = int(record.spent * settings.validations)
             spent = self._spent(*origin)
-            due = int(spent * settings.validations) > looks
-            if due and self.accelerator.is_main_process and not self._validate():
+            due = self.accelerator.is_main_process and self._due(spent)
+            if due and not self._validate():
                 spent = 1.0
             record.spent = self._agree(spent)
             if due or time.monotonic() - saved > CHECKPOINT_SECONDS:
@@ -80,9 +83,19 @@ class Loop:
         if settings.epochs:
             return min(1.0, self._epochs() / settings.epochs)
         whole = 60 * (settings.minutes or 0)
-        left = whole - min(FINISH_SECONDS, MOST_FINISH_SHARE * whole) - first_seconds
-        used = (self._seconds() - first_seconds) / left if left > 0 else 1.0
-        return min(1.0, first_spent + (1 - first_spent) * used) if used < 1 else 1.0
+        finish = FINISH_SECONDS + FINISH_VALIDATIONS * self.validation_seconds
+        left = whole - min(finish, MOST_FINISH_SHARE * whole) - first_seconds
+        used = self._seconds() - first_seconds
+        if used >= left:
+            return 1.0
+        return max(self.record.spent, first_spent + (1 - first_spent) * used / left)
+
+    def _due(self, spent: float) -> bool:
+        settings = self.record.settings
+        reached = int(spent * settings.validations) > int(self.record.spent * settings.validations)
+        taken = self.validation_seconds * len(self.record.history)
+        affordable = not settings.minutes or taken <= MOST_VALIDATION_SHARE * self._seconds()
+        return spent >= 1 or (reached and affordable)
 
     def _agree(self, spent: float) -> float:
         if self.accelerator.num_processes == 1:
@@ -98,12 +111,16 @@ class Loop:
         losses = {name: total.item() / self.steps_summed for name, total in self.losses.items()}
         self.losses, self.steps_summed = {}, 0
         if not all(map(math.isfinite, losses.values())):
+            if record.best is not None:
+                return False  # the best weights so far are sound
+            self.checkpoint.unlink()
             raise InputError(
                 f"{self.checkpoint.parent}: training diverged at step {record.step}; "
                 "try again with a lower optimiser.learning_rate"
             )
-        net = self.learner.average.net
+        net, before = self.learner.average.net, time.monotonic()
         map50, map50_95 = self.score(net)
+        self.validation_seconds = time.monotonic() - before
         fitness = settings.map50_share * map50 + (1 - settings.map50_share) * map50_95
         if record.best is None or fitness >= record.history[record.best].fitness:
             record.best = len(record.history)
@@ -120,6 +137,8 @@ class Loop:
                 fitness=fitness,
             )
         )
+        if self.on_validation:
+            self.on_validation(record.history[-1])
         return len(record.history) - 1 - record.best < settings.patience
 
     def _save(self) -> None:

@@ -74,6 +74,7 @@ def plan(
             .round(1)
             .tolist(),
             "thresholds": parent_card.thresholds if parent_card else {},
+            "licence": parent_card.licence if parent_card else "",
             "parameters": count_parameters(net),
             **card,
             "training_data": (*earlier, *card.get("training_data", sets)),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from croptally.core.boxes import Array
 from croptally.detection.runtime import load_runtime
@@ -32,6 +32,8 @@ def to_int8(model: onnx.ModelProto, images: Iterable[Array]) -> onnx.ModelProto:
     nodes = list(model.graph.node)
     convolutions = [place for place, node in enumerate(nodes) if node.op_type == "Conv"]
     body = nodes[convolutions[0] : convolutions[-1]]
+    scaled = body[0].input[0]
+    as_bytes = {"scale": np.array(1 / 255, np.float32), "zero_point": np.array(0, np.uint8)}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "int8.onnx")
         logging.disable(logging.WARNING)  # it advises steps that export has already taken
@@ -47,12 +49,16 @@ def to_int8(model: onnx.ModelProto, images: Iterable[Array]) -> onnx.ModelProto:
                 # overflow. So the scores measured here hold on every CPU.
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
-                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
+                extra_options={
+                    "CalibMovingAverage": True,  # of each picture's range, so that rare peaks are cut
+                    "CalibMovingAverageConstant": 0.1,
+                    "TensorQuantOverrides": {scaled: [as_bytes]},
+                },
             )
         finally:
             logging.disable(logging.NOTSET)
         quantised = onnx.load(path)
-    _feed_bytes(quantised.graph, body[0].input[0])
+    _feed_bytes(quantised.graph, scaled)
     return quantised
 
 
@@ -60,13 +66,6 @@ def _feed_bytes(graph: onnx.GraphProto, scaled: str) -> None:
     """Give the first layer the picture's own bytes, without the trip through float32."""
     makers = {output: node for node in graph.node for output in node.output}
     quantise = next(node for node in graph.node if node.input[:1] == [scaled])
-    exact = {
-        quantise.input[1]: np.array(1 / 255, np.float32),
-        quantise.input[2]: np.array(0, np.uint8),
-    }
-    for stored in graph.initializer:
-        if stored.name in exact:
-            stored.CopyFrom(numpy_helper.from_array(exact[stored.name], stored.name))
     unused = [scaled]
     while unused:
         if node := makers.get(unused.pop()):

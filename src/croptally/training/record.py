@@ -29,6 +29,13 @@ class Validation(BaseModel):
     map50_95: float
     fitness: float
 
+    def __str__(self) -> str:
+        return (
+            f"epoch {self.epoch:4.0f}  {self.seconds / 60:5.1f} min  "
+            f"loss {sum(self.losses.values()):.3f}  "
+            f"mAP50 {self.map50:.3f}  mAP50-95 {self.map50_95:.3f}"
+        )
+
 
 class Record(BaseModel):
     format: Literal[1] = 1

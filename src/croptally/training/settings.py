@@ -23,7 +23,9 @@ class Frozen(BaseModel):
         values = self.model_dump(exclude_unset=True)
         for name, value in changes.items():
             group, _, inner = name.partition(".")
-            values[group] = {**values.get(group, {}), inner: value} if inner else value
+            earlier = values.get(group)
+            others = earlier if isinstance(earlier, dict) else {}
+            values[group] = {**others, inner: value} if inner else value
         try:
             return self.model_validate(values)
         except ValidationError as error:

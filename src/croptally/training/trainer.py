@@ -1,8 +1,7 @@
 """One training, from labelled photos to a model file."""
 
-import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 
+from croptally.core.cores import usable_cores
 from croptally.core.errors import InputError
 from croptally.core.files import write_text
 from croptally.core.labels import Dataset
@@ -26,7 +26,7 @@ from croptally.training.learner import Learner
 from croptally.training.loop import Loop
 from croptally.training.photo_cache import PhotoCache
 from croptally.training.plan import check_resumable, plan
-from croptally.training.record import CHECKPOINT, CURVES, MODEL, RECORD, Record
+from croptally.training.record import CHECKPOINT, CURVES, MODEL, RECORD, Record, Validation
 from croptally.training.settings import TrainSettings
 from croptally.training.swift_loss import SwiftLoss
 from croptally.training.validation import Validator
@@ -43,10 +43,11 @@ def run_training(
     resume: bool,
     started: float,
     progress: Progress,
+    on_validation: Callable[[Validation], None] | None = None,
 ) -> Record:
     """Train and write the folder. Of several processes, only the main one writes."""
     gpu = torch.cuda.is_available() or torch.backends.mps.is_available()
-    accelerator = Accelerator(cpu=settings.device == "cpu" or not gpu)
+    accelerator = Accelerator(cpu=settings.device == "cpu" or not gpu, mixed_precision="no")
     parts: dict[str, Tensors] = {}
     if resume and (out / CHECKPOINT).exists():
         record, parts = load_checkpoint(out / CHECKPOINT)
@@ -82,6 +83,7 @@ def run_training(
             accelerator=accelerator,
             started=started - record.seconds,
             progress=progress,
+            on_validation=on_validation,
         )
         loop.run(_workers(settings, accelerator))
         if accelerator.is_main_process:
@@ -101,5 +103,5 @@ def _workers(settings: TrainSettings, accelerator: Accelerator) -> int:
         return settings.workers
     if accelerator.device.type == "cpu":
         return 0  # they would take cores from the network
-    spare = (os.cpu_count() or 1) // accelerator.num_processes - 1
+    spare = usable_cores() // accelerator.num_processes - 1
     return max(0, min(spare, MOST_DEFAULT_WORKERS))

@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 
 from croptally.core.card import CARD_KEY, ModelCard
 from croptally.core.errors import ModelError
+from croptally.datasets.text import stage_key
 from croptally.detection.detector import Detector
 from croptally.nets.architectures import build
 from croptally.nets.detector import DetectorNet
@@ -46,11 +47,11 @@ def inherit(
     parent lacks keeps its fresh row.
     """
     own, theirs = net.state_dict(), parent.state_dict()
-    known = [stage.casefold() for stage in parent_stages]
+    known = [stage_key(stage) for stage in parent_stages]
     pairs = [
-        (row, known.index(stage.casefold()))
+        (row, known.index(stage_key(stage)))
         for row, stage in enumerate(stages)
-        if stage.casefold() in known
+        if stage_key(stage) in known
     ]
     shared = 5  # every head gives a box and its presence before the stages
     rows = [*range(shared), *(shared + row for row, _ in pairs)]

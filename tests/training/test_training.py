@@ -1,0 +1,189 @@
+import os
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from croptally.api.training import train
+from croptally.cli.main import app
+from croptally.core.boxes import iou
+from croptally.core.errors import DatasetError, InputError, ModelError
+from croptally.core.frames import ArrayFrame
+from croptally.datasets.combine import load_datasets
+from croptally.detection.detector import Detector
+from croptally.detection.runtime import open_session
+from croptally.training.export import Deployed
+from croptally.training.record import Record
+from croptally.training.validation import Validator
+from croptally.training.weights import load_net
+from tests.training.toy import QUICK, discs, write_discs
+
+
+class Killed(Exception):
+    pass
+
+
+def kill_after(share):
+    def progress(task, done, total):
+        if task == "Training" and done >= share:
+            raise Killed
+
+    return progress
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_discs(tmp_path_factory.mktemp("labels") / "discs é")
+
+
+@pytest.fixture(scope="module")
+def trained(folder, tmp_path_factory):
+    changes = {"epochs": 40, "validations": 2, "int8": True, "optimiser.learning_rate": 0.005}
+    return train(
+        folder, tmp_path_factory.mktemp("菜心"), QUICK.changed(changes), card={"licence": "MIT"}
+    )
+
+
+def test_the_model_file_finds_new_organs(trained):
+    detector, rng, right = Detector(trained.model), np.random.default_rng(9), 0
+    for _ in range(10):
+        image, boxes, stages = discs(rng)
+        found = detector(ArrayFrame.of(image))[:2]
+        right += ((iou(boxes, found.boxes) > 0.5) & (stages[:, None] == found.stages)).any(1).sum()
+    assert right >= 18
+
+
+def test_the_card_and_the_folder_tell_what_was_done(trained):
+    card, out = Detector(trained.model).card, trained.model.parent
+    assert card == trained.card
+    assert (card.stages, card.long_side, card.licence) == (("green", "red"), 96, "MIT")
+    assert [(credit.name, credit.photos) for credit in card.training_data] == [("discs é", 28)]
+    assert 16 <= card.organ_pixels[0] < card.organ_pixels[2] <= 25
+    assert card.thresholds.keys() == {"green", "red"}
+    assert card.scores["map50"] > 0.85
+    assert card.scores["map50"] > card.scores["float32_map50"] - 0.01
+    assert card.scores["int8_map50"] > 0.8
+    assert {path.name for path in out.iterdir()} == {"model.onnx", "curves.png", "training.json"}
+    assert trained.model.stat().st_size < 8e6
+    record = Record.model_validate_json((out / "training.json").read_bytes())
+    assert [round(look.epoch) for look in record.history] == [20, 40]
+
+
+def test_a_fine_tuned_file_matches_the_network_loaded_from_it(trained, folder, tmp_path):
+    renamed = {"green": "unripe", "red": "RED"}
+    tuned = train(folder, tmp_path, QUICK, start_from=trained.model, rename=renamed)
+    assert (tuned.card.stages, tuned.card.licence) == (("unripe", "RED"), "MIT")
+    assert tuned.card.scores["map50"] > 0.5  # after four steps
+    images = np.stack([discs(np.random.default_rng(seed), (160, 128))[0] for seed in range(3)])
+    boxes, scores = open_session(tuned.model).run(None, {"image": images})
+    with torch.no_grad():
+        own_boxes, own_scores = Deployed(load_net(tuned.model)[0])(torch.from_numpy(images))
+    np.testing.assert_allclose(scores, own_scores, atol=0.01)
+    np.testing.assert_allclose(boxes, own_boxes, atol=0.5, rtol=0.01)
+
+
+def test_a_resumed_training_ends_with_the_same_weights(folder, tmp_path):
+    settings = QUICK.changed({"epochs": 2, "validations": 2, "seed": 3})
+    whole = train(folder, tmp_path / "whole", settings)
+    out = tmp_path / "cut"
+    with pytest.raises(Killed):
+        train(folder, out, settings, progress=kill_after(0.7))
+    with pytest.raises(InputError, match="--resume"):
+        train(folder, out, settings)
+    with pytest.raises(InputError, match="seed=3"):
+        train(folder, out, settings.changed({"seed": 4}), resume=True)
+    with pytest.raises(DatasetError, match="other labels"):
+        train(folder, out, settings, rename={"red": ""}, resume=True)
+    seen = []
+    resumed = train(folder, out, settings, resume=True, on_validation=seen.append)
+    assert [look.step for look in seen] == [7]
+    assert len(resumed.history) == 2
+    first, second = (load_net(each.model)[0].state_dict() for each in (whole, resumed))
+    assert all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_training_stops_early_and_keeps_the_best_weights(folder, tmp_path, monkeypatch):
+    scores, biases = iter([0.2, 0.6, 0.5, 0.4, 0.9]), []
+
+    def score(_, net):
+        biases.append(net.output.bias.clone())
+        return (next(scores),) * 2
+
+    monkeypatch.setattr(Validator, "score_net", score)
+    result = train(folder, tmp_path, QUICK.changed({"epochs": 3, "validations": 10, "patience": 2}))
+    assert [look.map50 for look in result.history] == [0.2, 0.6, 0.5, 0.4]
+    assert result.best.map50 == 0.6
+    assert torch.equal(load_net(result.model)[0].output.bias, biases[1])
+
+
+def test_the_command_trains_a_papers_network_to_a_time_budget(folder, tmp_path):
+    words = "--preset tomato-paper --minutes 0.01 --set long_side=96 --set device=cpu".split()
+    result = CliRunner().invoke(app, ["train", str(folder), "--out", str(tmp_path), *words])
+    assert result.exit_code == 0, result.output
+    assert "mAP50" in result.output
+    net, card = load_net(tmp_path / "model.onnx")
+    assert card.architecture == "yolo-deepsort"
+    assert 16 <= net.head.anchors.min() < net.head.anchors.max() <= 26  # the discs' sizes
+
+
+def test_two_processes_share_one_training(folder, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    words = "--epochs 4 --set backbone_weights=random --set batch=4 --set crop_side=64"
+    words += " --set validations=2 --set int8=false --set device=cpu"
+    command = [
+        sys.executable,
+        "-m",
+        "croptally",
+        "train",
+        folder,
+        "--out",
+        tmp_path,
+        *words.split(),
+    ]
+    group = {
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(port),
+        "WORLD_SIZE": "2",
+        "OMP_NUM_THREADS": "1",
+    }
+    if sys.platform == "linux":
+        group["GLOO_SOCKET_IFNAME"] = "lo"
+    processes = [
+        subprocess.Popen(command, env=os.environ | group | {"RANK": rank, "LOCAL_RANK": rank})
+        for rank in "01"
+    ]
+    try:
+        assert [process.wait(300) for process in processes] == [0, 0]
+    finally:
+        for process in processes:
+            process.kill()
+    record = Record.model_validate_json((tmp_path / "training.json").read_bytes())
+    assert record.step == 4 * 28 / (2 * 4)
+    assert Detector(tmp_path / "model.onnx").card.stages == ("green", "red")
+
+
+def test_refusals_name_the_cause_and_leave_nothing(trained, folder, tmp_path):
+    out = tmp_path / "out"
+    with pytest.raises(InputError, match="finished model"):
+        train(folder, trained.model.parent, QUICK)
+    with pytest.raises(InputError, match="'swiftest'"):
+        train(folder, out, QUICK.changed({"architecture": "swiftest"}))
+    with pytest.raises(InputError, match="cannot start yolov5s"):
+        train(folder, out, QUICK.changed({"architecture": "yolov5s"}), start_from=trained.model)
+    dataset = load_datasets([folder])
+    unseen = tuple(replace(photo, difficult=~photo.difficult) for photo in dataset.photos)
+    with pytest.raises(DatasetError, match="no training photo has a box"):
+        train(replace(dataset, photos=unseen), out, QUICK)
+    stripped = onnx.load(trained.model)
+    del stripped.training_info[:]
+    onnx.save(stripped, tmp_path / "stripped.onnx")
+    with pytest.raises(ModelError, match="holds weights"):
+        train(folder, out, QUICK, start_from=tmp_path / "stripped.onnx")
+    assert not out.exists()
