@@ -1,6 +1,7 @@
 """Several sets as one, with their stages renamed, merged or dropped."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from croptally.core.errors import DatasetError
 from croptally.core.labels import Dataset, LabelledPhoto
 from croptally.core.progress import Progress, silent
 from croptally.datasets.reading import read_set
-from croptally.datasets.records import Fault
+from croptally.datasets.records import Fault, FaultKind
 from croptally.datasets.text import stage_key, stage_name
+
+FAULTS_TOLD = 3  # of each kind, in each set
 
 Renames = Mapping[str, str | None]  # a stage's new name, or None to drop its boxes
 
@@ -38,10 +41,21 @@ def load_datasets(
             reason = f"; {found.faults[0]}" if found.faults else ""
             raise DatasetError(f"{path}: no photo can be used{reason}")
         if on_fault:
-            for fault in found.faults:
+            for fault in _abridged(found.faults, path):
                 on_fault(fault)
         datasets.append(found.dataset)
     return combine(datasets, rename or {})
+
+
+def _abridged(faults: Iterable[Fault], path: Path) -> Iterator[Fault]:
+    seen: Counter[FaultKind] = Counter()
+    for fault in faults:
+        seen[fault.kind] += 1
+        if seen[fault.kind] <= FAULTS_TOLD:
+            yield fault
+    for kind, number in seen.items():
+        if (more := number - FAULTS_TOLD) > 0:
+            yield Fault(kind, f"{path}: {more} more of the kind '{kind}'; run `croptally check`")
 
 
 def combine(datasets: list[Dataset], rename: Renames) -> Dataset:

@@ -10,6 +10,7 @@ from croptally.datasets.records import Faults, WrittenLabels
 from croptally.media.photos import PhotoSize
 
 MIN_SIDE_PIXELS = 1
+SLIVER_PIXELS = 3
 # Labelling tools let a box overhang the edge a little. More than this share of the photo is a clue.
 OVERHANG = 0.02
 SAME_SHAPE = 0.02  # the change in aspect ratio that rounding explains
@@ -88,6 +89,7 @@ def _likely_view(labels: WrittenLabels, size: PhotoSize, proven: set[View], faul
         "rotation",
         f"{labels.file}: {labels.photo.name} has an EXIF rotation, and its boxes fit it either "
         f"way; they are read as drawn on the {view} picture, so look at the contact sheet",
+        labels.photo,
     )
     return view
 
@@ -106,17 +108,16 @@ def _rescale(
         f"but it is {actual[0]}×{actual[1]}"
     )
     if said == actual[::-1] or (not _fits(boxes, said) and _fits(boxes, actual)):
-        faults.warn(
-            "size", f"{clash}; the boxes are left as they are, so look at the contact sheet"
-        )
+        faults.warn("size", f"{clash}; the boxes are left as they are", labels.photo)
         return boxes
-    faults.warn("size", f"{clash}; the boxes are scaled to fit")
+    faults.warn("size", f"{clash}; the boxes are scaled to fit", labels.photo)
     return boxes * np.tile(np.divide(actual, said), 2)
 
 
 def _tidy(boxes: Array, labels: WrittenLabels, size: Size, faults: Faults) -> tuple[Array, Array]:
     inside = clip(boxes, size).astype(np.float32)
     empty = (sides(inside) < MIN_SIDE_PIXELS - 1e-3).any(1).tolist()
+    slivers = (sides(inside) < SLIVER_PIXELS).any(1).tolist()
     overhangs = (np.abs(inside - boxes) > OVERHANG * max(size)).any(1).tolist()
     kept: dict[tuple[object, ...], int] = {}
     for row, (written, corners) in enumerate(zip(labels.boxes, inside.tolist(), strict=True)):
@@ -128,5 +129,9 @@ def _tidy(boxes: Array, labels: WrittenLabels, size: Size, faults: Faults) -> tu
             faults.warn("box", f"{written.where}: the box repeats an earlier one, and is left out")
         elif overhangs[row]:
             faults.warn("box", f"{written.where}: the box reaches past the edge, and is cut there")
+        elif slivers[row]:
+            faults.warn(
+                "box", f"{written.where}: the box is a sliver, under {SLIVER_PIXELS} pixels"
+            )
     rows = np.array(list(kept.values()), np.int64)
     return inside[rows], rows

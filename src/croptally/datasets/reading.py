@@ -1,19 +1,18 @@
 """One set of labelled photos, read whole, with everything that is wrong with it."""
 
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from croptally.core.cores import usable_cores
 from croptally.core.errors import CroptallyError, LimitError
 from croptally.core.labels import Dataset, LabelledPhoto
 from croptally.core.limits import MAX_BOXES_PER_FRAME, MAX_STAGES
 from croptally.core.progress import Progress, silent
 from croptally.datasets.formats import WrittenSet, read_label_files
 from croptally.datasets.likeness import LONG_SIDE, Features, describe
+from croptally.datasets.parallel import map_photos
 from croptally.datasets.placing import place_boxes
 from croptally.datasets.records import Fault, Faults, WrittenLabels
 from croptally.datasets.relatives import group_relatives
@@ -82,30 +81,26 @@ def _open_photos(
 ) -> tuple[list[WrittenLabels], list[PhotoSize], list[Features]]:
     """Decode every photo, small: a file that is cut short has a sound header."""
 
-    def look(path: Path) -> tuple[PhotoSize, list[Features]] | CroptallyError:
+    def look(path: Path) -> tuple[PhotoSize, list[Features]] | str:
         try:
             image = read_photo(path, LONG_SIDE)
             return photo_size(path), [describe(image)] if compare else []
         except CroptallyError as error:
-            return error
+            return str(error)
 
     labels, sizes, features = [], [], []
-    pool = ThreadPoolExecutor(usable_cores())
-    try:
-        results = pool.map(look, [each.photo for each in written.labels])
-        for done, (each, result) in enumerate(zip(written.labels, results, strict=True), 1):
-            progress("Reading photos", done, len(written.labels))
-            if isinstance(result, CroptallyError):
-                faults.warn("corrupt-photo", f"{result}; it is left out")
-            elif len(each.boxes) > MAX_BOXES_PER_FRAME:
-                limit = f"over the limit of {MAX_BOXES_PER_FRAME} boxes on a photo"
-                faults.append(Fault("labels", f"{each.file}: {limit}", fatal=True))
-            else:
-                labels.append(each)
-                sizes.append(result[0])
-                features += result[1]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    paths = [each.photo for each in written.labels]
+    results = map_photos(look, paths, "Reading photos", progress)
+    for each, result in zip(written.labels, results, strict=True):
+        if isinstance(result, str):
+            faults.warn("corrupt-photo", f"{result}; it is left out")
+        elif len(each.boxes) > MAX_BOXES_PER_FRAME:
+            limit = f"over the limit of {MAX_BOXES_PER_FRAME} boxes on a photo"
+            faults.append(Fault("labels", f"{each.file}: {limit}", fatal=True))
+        else:
+            labels.append(each)
+            sizes.append(result[0])
+            features += result[1]
     return labels, sizes, features
 
 

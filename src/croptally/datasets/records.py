@@ -31,14 +31,15 @@ class Fault:
     kind: FaultKind
     message: str  # starts with the file, and the line where there is one
     fatal: bool = False
+    photo: Path | None = None  # where a look at its boxes would settle the doubt
 
     def __str__(self) -> str:
         return self.message
 
 
 class Faults(list[Fault]):
-    def warn(self, kind: FaultKind, message: str) -> None:
-        self.append(Fault(kind, message))
+    def warn(self, kind: FaultKind, message: str, photo: Path | None = None) -> None:
+        self.append(Fault(kind, message, photo=photo))
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

@@ -4,7 +4,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -69,19 +69,38 @@ def write_dataset(
 
 
 @contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
-    """A hidden folder to fill, which becomes `folder` if the block succeeds."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+def new_folder(folder: Path, names: Iterable[str] | None = None) -> Iterator[Path]:
+    """A hidden folder to fill, whose content moves to `folder` if the block succeeds.
+
+    Nothing is replaced: `folder` must be new or empty or, where the `names` that will be written
+    are given, hold none of them.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file, not a folder")
+    if names is None and folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder}: already exists and is not empty; choose another folder")
-    draft = folder.resolve().with_name(f".draft-{secrets.token_hex(4)}")
+    _refuse_taken(folder, names or ())
+    made = [each for each in (folder, *folder.parents) if not each.exists()]
+    draft = folder / f".draft-{secrets.token_hex(4)}"
     draft.mkdir(parents=True)
     try:
         yield draft
-        if folder.exists():
-            folder.rmdir()
-        draft.rename(folder)
+        written = [path.name for path in draft.iterdir()]
+        _refuse_taken(folder, written)
+        for name in written:
+            (draft / name).rename(folder / name)
+        made = []
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):
+            for each in made:
+                each.rmdir()
+
+
+def _refuse_taken(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        if (folder / name).exists():
+            raise InputError(f"{folder}: already holds {name}; choose another folder")
 
 
 def _lines(items: Iterable[str]) -> str:

@@ -1,0 +1,86 @@
+"""`check`."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from croptally.cli.counting import _new_folder as default_folder
+from croptally.cli.display import print_table, progress_bars
+from croptally.core.errors import DatasetError
+
+if TYPE_CHECKING:
+    from croptally.api.labels import Check
+
+FAULTS_SHOWN = 10  # of each kind
+
+commands = typer.Typer()
+
+
+@commands.command()
+def check(
+    dataset: Annotated[Path, Argument(help="A folder of photos with VOC, YOLO or COCO labels.")],
+    out: Annotated[
+        Path | None, Option(help="The folder for the contact sheets; by default under runs/.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None, Option(metavar="OLD=NEW", help="Rename or merge a stage; OLD= drops it.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the findings as JSON.")] = False,
+) -> None:
+    """Check labelled photos before training: boxes by stage, sizes, leaks and faults."""
+    from croptally.api import labels
+
+    out = out or default_folder("check")
+    with progress_bars() as progress:
+        renames = labels.parse_renames(rename or ())
+        result = labels.check(dataset, out, rename=renames, progress=progress)
+    if as_json:
+        print(json.dumps(result.summary()))
+    else:
+        _print_census(result)
+        _print_faults(result, out / labels.FAULTS)
+        if result.dataset.photos:
+            print(f"\nContact sheet: {out / labels.CONTACT_SHEET}")
+    if not result.usable:
+        raise DatasetError(str(result.faults[0]))
+
+
+def _print_census(result: "Check") -> None:
+    photos = result.photos
+    print(
+        f"{' and '.join(result.formats)} labels on {sum(photos.values())} photos, "
+        f"of which {result.backgrounds} show background alone."
+    )
+    splits = ", ".join(f"{number} {split}" for split, number in photos.items())
+    print(f"Split {'by the set' if result.has_own_splits else 'by croptally'}: {splits}.\n")
+    print_table(
+        ("stage", "boxes", *photos, "difficult", "photos", "side in pixels (5% / 50% / 95%)"),
+        [
+            (
+                name,
+                sum(stage.boxes.values()),
+                *stage.boxes.values(),
+                stage.difficult,
+                stage.photos,
+                " / ".join(map(str, stage.side_pixels)),
+            )
+            for name, stage in result.stages.items()
+        ],
+    )
+
+
+def _print_faults(result: "Check", table: Path) -> None:
+    print()
+    seen: Counter[str] = Counter()
+    for fault in result.faults:
+        seen[fault.kind] += 1
+        if seen[fault.kind] <= FAULTS_SHOWN:
+            print(f"{'Error' if fault.fatal else 'Warning'}: {fault}")
+    if hidden := sum(max(0, number - FAULTS_SHOWN) for number in seen.values()):
+        print(f"{hidden} more are in {table}")
+    if not seen:
+        print("No faults, and no leaks between the splits.")

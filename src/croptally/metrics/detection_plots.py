@@ -1,0 +1,65 @@
+"""Detection scores as PNG pictures."""
+
+import io
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib import font_manager, rc_context
+from matplotlib.figure import Figure
+
+from croptally.metrics.detection import RECALLS, DetectionScores
+
+MAX_STAGES_DRAWN = 30
+# Matplotlib's own font has no Chinese, Japanese or Korean letters.
+FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "WenQuanYi Micro Hei", "Microsoft YaHei", "PingFang SC")
+
+
+def curves_picture(scores: DetectionScores, colours: Mapping[str, tuple[int, int, int]]) -> bytes:
+    with rc_context(_style()):
+        figure = Figure(figsize=(6.4, 5), layout="constrained")
+        axes = figure.subplots()
+        lines, labels = [], []
+        for name, score in list(scores.by_stage.items())[:MAX_STAGES_DRAWN]:
+            colour = tuple(np.divide(colours[name], 255))
+            lines += axes.plot(RECALLS, score.curve, color=colour)
+            axes.plot(score.recall, score.precision, "o", color=colour)
+            labels.append(f"{name}: AP50 {score.ap50:.3f}")
+        title = f"mAP50 {scores.map50:.3f}; a dot marks the best F1"
+        axes.set(title=title, xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
+        axes.grid(alpha=0.3)
+        axes.legend(lines, labels, loc="lower left")
+        return _png(figure)
+
+
+def confusion_picture(scores: DetectionScores) -> bytes:
+    counts = scores.confusion
+    busiest = np.argsort(-(counts.sum(0) + counts.sum(1))[:-1], kind="stable")[:MAX_STAGES_DRAWN]
+    shown = [*np.sort(busiest), -1]
+    counts, names = counts[np.ix_(shown, shown)], [scores.stages[n] for n in shown[:-1]]
+    shares = counts / counts.sum(1, keepdims=True).clip(1)
+    with rc_context(_style()):
+        figure = Figure(figsize=(4 + 0.5 * len(shown),) * 2, layout="constrained")
+        axes = figure.subplots()
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        for (row, column), count in np.ndenumerate(counts):
+            ink = "white" if shares[row, column] > 0.5 else "black"
+            axes.text(column, row, str(count or ""), ha="center", va="center", color=ink)
+        axes.set_xticks(range(len(shown)), [*names, "missed"], rotation=30, ha="right")
+        axes.set_yticks(range(len(shown)), [*names, "nothing"])
+        axes.set(title="At the unbiased thresholds", xlabel="detected", ylabel="labelled")
+        return _png(figure)
+
+
+def _style() -> dict[str, object]:
+    installed = set(font_manager.get_font_names())
+    # A dollar sign in a stage's name is not mathematics.
+    return {"font.family": [font for font in FONTS if font in installed], "text.parse_math": False}
+
+
+def _png(figure: Figure) -> bytes:
+    data = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(data, format="png", dpi=120)
+    return data.getvalue()
