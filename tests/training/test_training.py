@@ -123,7 +123,16 @@ def test_training_stops_early_and_keeps_the_best_weights(folder, tmp_path, monke
 
 
 def test_the_command_trains_a_papers_network_to_a_time_budget(folder, tmp_path):
-    words = "--preset tomato-paper --minutes 0.01 --set long_side=96 --set device=cpu".split()
+    words = [
+        "--preset",
+        "tomato-paper",
+        "--minutes",
+        "0.01",
+        "--set",
+        "long_side=96",
+        "--set",
+        "device=cpu",
+    ]
     result = CliRunner().invoke(app, ["train", str(folder), "--out", str(tmp_path), *words])
     assert result.exit_code == 0, result.output
     assert "mAP50" in result.output

@@ -36,7 +36,7 @@ def train(
     *,
     start_from: str | Path | None = None,
     resume: bool = False,
-    rename: Mapping[str, str] | None = None,
+    rename: Mapping[str, str | None] | None = None,
     card: Mapping[str, Any] | None = None,
     on_fault: Callable[[Any], None] | None = None,
     on_validation: Callable[[Validation], None] | None = None,

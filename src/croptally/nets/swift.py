@@ -39,19 +39,19 @@ class Backbone(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        whole = timm.create_model(BACKBONE)
+        whole: Any = timm.create_model(BACKBONE)
         self.stem = _folded_stem(whole)
         self.blocks = nn.ModuleDict(
             {"8": whole.blocks[1], "16": whole.blocks[2], "32": whole.blocks[3]}
         )
 
     def load_timm_weights(self, weights: dict[str, Tensor]) -> None:
-        whole = timm.create_model(BACKBONE)
+        whole: Any = timm.create_model(BACKBONE)
         layers = ("conv_stem.", "bn1.", "blocks.0.", "blocks.1.", "blocks.2.", "blocks.3.")
         used = {name: weights[name] for name in whole.state_dict() if name.startswith(layers)}
         whole.load_state_dict(used, strict=False)
         self.stem = _folded_stem(whole)
-        self.blocks.update(zip(list(self.blocks), whole.blocks[1:4], strict=True))
+        self.blocks.update(dict(zip(self.blocks, whole.blocks[1:4], strict=True)))
 
     def down_to(self, stride: int) -> list[nn.Module]:
         """The layers that work at this stride or a finer one."""

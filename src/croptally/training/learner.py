@@ -90,7 +90,7 @@ def _avoid_slow_gradients(net: DetectorNet) -> None:
     """oneDNN has no fast bfloat16 gradient for a strided depthwise layer: it takes 20× as long."""
     for layer in net.modules():
         if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.stride != (1, 1):
-            layer.forward = partial(_in_float32, layer)  # type: ignore[method-assign, assignment]
+            layer.forward = partial(_in_float32, layer)  # type: ignore[method-assign]
 
 
 def _in_float32(layer: nn.Conv2d, features: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from croptally.nets.detector import DetectorNet
 from croptally.training.settings import Optimiser
 
 LEAST_MUON_SIDE = 16  # thinner layers, such as outputs and depthwise filters, go to AdamW
@@ -124,7 +125,7 @@ class Average:
 
     EVERY = 4  # steps; neighbouring steps hardly differ
 
-    def __init__(self, net: nn.Module, share: float) -> None:
+    def __init__(self, net: DetectorNet, share: float) -> None:
         self.net = copy.deepcopy(net).eval().requires_grad_(False)
         self.share = share
         self.own, self.followed = (

@@ -119,7 +119,7 @@ def digest(dataset: Dataset) -> str:
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         flat |= (
             _flat(value, f"{name}.") if name in ("augment", "optimiser") else {prefix + name: value}

@@ -50,7 +50,7 @@ def to_int8(model: onnx.ModelProto, images: Iterable[Array]) -> onnx.ModelProto:
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
                 extra_options={
-                    "CalibMovingAverage": True,  # of each picture's range, so that rare peaks are cut
+                    "CalibMovingAverage": True,  # over the pictures, so that rare peaks are cut
                     "CalibMovingAverageConstant": 0.1,
                     "TensorQuantOverrides": {scaled: [as_bytes]},
                 },

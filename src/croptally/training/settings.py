@@ -42,9 +42,9 @@ class Augment(Frozen):
     # Zoom against the card's scale, drawn evenly in its logarithm. Videos show organs smaller
     # than photos do, so the default leans small, as far as the organs' size allows.
     zoom: tuple[Positive, Positive] | None = None
-    stretch: float = Field(1.25, ge=1)  # the most that width and height differ in zoom
-    rotate_degrees: float = Field(10, ge=0, le=180)
-    shear_degrees: float = Field(0, ge=0, le=30)
+    stretch: float = Field(default=1.25, ge=1)  # the most that width and height differ in zoom
+    rotate_degrees: float = Field(default=10, ge=0, le=180)
+    shear_degrees: float = Field(default=0, ge=0, le=30)
     flip_horizontal: Share = 0.5
     flip_vertical: Share = 0.1
     quarter_turn: Share = 0.2
@@ -53,10 +53,12 @@ class Augment(Frozen):
     mixup: Share = 0.0  # two crops blended
     copy_paste: Share = 0.0  # organs from another photo laid over the crop
     # The most that each HSV channel changes: hue as a share of the circle, the others as gains.
-    hue: float = Field(0.005, ge=0, le=0.5)
+    hue: float = Field(default=0.005, ge=0, le=0.5)
     saturation: Share = 0.2
     value: Share = 0.3
-    white_balance: float = Field(0.03, ge=0, le=0.5)  # the most that red and blue gain or lose
+    white_balance: float = Field(
+        default=0.03, ge=0, le=0.5
+    )  # the most that red and blue gain or lose
     motion_blur: Share = 0.15
     softness: Share = 0.15  # the lost detail and blocks of compressed video
     # Over this last share of the budget there is no mosaic, MixUp or copy-paste.
@@ -69,14 +71,14 @@ class Optimiser(Frozen):
     kind: Literal["muon", "adamw", "sgd"] = "muon"
     learning_rate: Positive = 0.002
     backbone_rate_share: Positive = 0.5  # of the rate, for a backbone that starts trained
-    momentum: float = Field(0.9, ge=0, lt=1)
-    weight_decay: float = Field(0.05, ge=0)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    weight_decay: float = Field(default=0.05, ge=0)
     schedule: Literal["linear", "cosine"] = "linear"
     final_rate_share: Share = 0.01
     warmup_share: Share = 0.03  # of the budget
     # During warm-up, momentum rises from this, and the biases' rate falls from this.
-    warmup_momentum: float | None = Field(None, ge=0, lt=1)
-    warmup_bias_rate: float = Field(0.0, ge=0)
+    warmup_momentum: float | None = Field(default=None, ge=0, lt=1)
+    warmup_bias_rate: float = Field(default=0.0, ge=0)
     # The saved weights are a moving average over about this share of the steps so far.
     averaging_share: Share = 0.1
 
@@ -86,15 +88,15 @@ class TrainSettings(Frozen):
     # The budget: one, the other, or DEFAULT_MINUTES.
     # An epoch is as many crops as there are training photos.
     minutes: Positive | None = None
-    epochs: int | None = Field(None, ge=1)
-    seed: int = Field(0, ge=0, lt=2**32)
+    epochs: int | None = Field(default=None, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
     # The card's scale, and whether swift adds a stride-4 level. By default, from the organs' size.
     long_side: Side | None = None
     tile_side: Side | None = None
     stride_4: bool | None = None
     crop_side: Side = 256
-    batch: int = Field(16, ge=2, le=4096)  # crops a step, in each process
+    batch: int = Field(default=16, ge=2, le=4096)  # crops a step, in each process
     # By set name, how often its photos are drawn against those of a set that is not named.
     set_weights: dict[str, Positive] = {}
     augment: Augment = Augment()
@@ -107,14 +109,16 @@ class TrainSettings(Frozen):
     # So do its depthwise filters, whose gradients take half of a step on a CPU.
     frozen_depthwise: bool = True
 
-    validations: int = Field(8, ge=1)  # spread evenly over the budget
-    patience: int = Field(5, ge=1)  # validations without a gain before training stops
+    validations: int = Field(default=8, ge=1)  # spread evenly over the budget
+    patience: int = Field(default=5, ge=1)  # validations without a gain before training stops
     # The best checkpoint has the most of this share of mAP50 plus the rest of mAP50-95.
     map50_share: Share = 0.5
     int8: bool = True  # where it costs under one point of mAP50
 
     device: Literal["auto", "cpu"] = "auto"
-    workers: int | None = Field(None, ge=0, le=256)  # loader processes; by default none on a CPU
+    workers: int | None = Field(
+        default=None, ge=0, le=256
+    )  # loader processes; by default none on a CPU
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
