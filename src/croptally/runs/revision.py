@@ -45,6 +45,11 @@ class Revision:
     def views(self) -> tuple[View, ...]:
         return tuple(map(self._without_rejected, self._views.values()))
 
+    def boxes_of(self, organ: int) -> dict[int, Box]:
+        """By stored frame."""
+        views = (self._views[frame] for frame in self._frames_of.get(organ, ()))
+        return {view.frame: view.boxes[organ] for view in views if organ in view.boxes}
+
     def apply(self, correction: actions.Correction) -> set[int]:
         """Apply it whole or not at all. Returns the ids of the organs that changed."""
         if isinstance(correction, actions.Undo):
@@ -92,11 +97,9 @@ class Revision:
             raise InputError("merging needs two different organs")
         for other in others:
             self._set(self.organs, other.id, None)
-            for frame in list(self._frames_of[other.id]):
-                boxes = self._views[frame].boxes
-                if other.id in boxes:
-                    self._draw(frame, keeper.id, boxes.get(keeper.id, boxes[other.id]))
-                    self._draw(frame, other.id, None)
+            for frame, box in self.boxes_of(other.id).items():
+                self._draw(frame, keeper.id, self._views[frame].boxes.get(keeper.id, box))
+                self._draw(frame, other.id, None)
         joined = {
             "tracks": tuple(track for organ in organs for track in organ.tracks),
             "sightings": sum(organ.sightings for organ in organs),

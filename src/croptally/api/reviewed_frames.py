@@ -1,0 +1,166 @@
+"""Reviewed frames as a dataset.
+
+A frame is exported once a reviewer has marked it, since only a person can say that it has no
+missed organ. An organ without a box would teach a detector that it is background.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from croptally.api.review import Review
+from croptally.core.boxes import Array, as_boxes, iou
+from croptally.core.errors import InputError
+from croptally.core.frames import shrink
+from croptally.core.progress import Progress, silent
+from croptally.datasets.mot import MotTable, read_mot
+from croptally.datasets.writing import LabelFormat, NewPhoto, write_dataset
+from croptally.media.footage import open_footage
+from croptally.media.photos import read_photo
+from croptally.runs import layout
+from croptally.runs.carry import expected_boxes
+from croptally.runs.records import View
+from croptally.runs.run import Run
+
+__all__ = ["Exported", "LabelFormat", "check_reviewed", "export_frames"]
+
+SAME_ORGAN_IOU = 0.5
+FAR_ROW_SCORE = 0.25
+SAME_PICTURE_LEVELS = 8  # the mean difference that JPEG leaves between a frame and its stored copy
+
+Folders = str | Path | Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Exported:
+    folder: Path
+    frames: int
+    boxes: int
+
+
+def export_frames(
+    runs: Folders,
+    out: str | Path,
+    *,
+    format: LabelFormat = "voc",
+    unreviewed: bool = False,
+    progress: Progress = silent,
+) -> Exported:
+    """Write a new folder that `train` takes, and that LabelImg and CVAT open.
+
+    `unreviewed` takes every stored frame, for checking in one of those editors.
+    """
+    folders = [runs] if isinstance(runs, str | os.PathLike) else runs
+    reviews = [Review(folder) for folder in dict.fromkeys(Path(each).resolve() for each in folders)]
+    if not unreviewed:
+        check_reviewed(reviews)
+    chosen = [_chosen_views(review, unreviewed) for review in reviews]
+    total = sum(map(len, chosen))
+    if not total:
+        raise InputError(f"{reviews[0].folder}: has no stored frames")
+    stages = tuple(dict.fromkeys(stage for review in reviews for stage in review.result.stages))
+    # Frames of one video share the start of their name, which keeps them in one split.
+    videos = list(dict.fromkeys(review.result.footage.location for review in reviews))
+
+    def photos() -> Iterator[NewPhoto]:
+        done: dict[str, None] = {}
+        for review, views in zip(reviews, chosen, strict=True):
+            footage = review.result.footage
+            prefix = f"{videos.index(footage.location) + 1}-" if len(videos) > 1 else ""
+            for photo in _photos(review.run, views, stages, format == "voc"):
+                name = f"{prefix}{Path(footage.name).stem[:60]}_frame{photo.name}"
+                if name not in done:  # two counts of one video can store the same frame
+                    done[name] = None
+                    box_counts.append(int(len(photo.boxes) - np.sum(photo.difficult)))
+                    yield NewPhoto(name, photo.rgb, photo.boxes, photo.stages, photo.difficult)
+                progress("Exporting frames", len(done), total)
+
+    box_counts: list[int] = []
+    frames = write_dataset(Path(out), stages, photos(), format)
+    return Exported(Path(out), frames, sum(box_counts))
+
+
+def check_reviewed(reviews: Sequence[Review]) -> None:
+    for review in reviews:
+        if not _chosen_views(review, unreviewed=False):
+            raise InputError(
+                f"{review.folder.name}: no frame is marked as reviewed; in the app, open Frames, "
+                "give every organ a box, and mark the frame"
+            )
+        # A frame says nothing of a stage that its reviewer could not choose.
+        if set(review.result.stages) != set(reviews[0].result.stages):
+            raise InputError(
+                f"{review.folder.name} and {reviews[0].folder.name} have different stages; "
+                "export each on its own, and give both folders to train"
+            )
+
+
+def _chosen_views(review: Review, unreviewed: bool) -> list[View]:
+    views = review.run.views
+    marked = review.log.revision.reviewed_frames
+    stored = (view for view in views if review.frame_picture(view.frame).exists())
+    return [view for view in stored if unreviewed or view.frame in marked]
+
+
+def _photos(
+    run: Run, views: list[View], stages: tuple[str, ...], with_unsure: bool
+) -> Iterator[NewPhoto]:
+    """Unsure boxes are marked difficult: a detector is taught neither to find nor to avoid them."""
+    size = run.result.footage.size
+    stage_of = {organ.id: stages.index(organ.stage) for organ in run.organs}
+    table = read_mot(run.folder / layout.DETECTIONS) if run.result.left_out else None
+    for view, rgb in _pictures(run, views):
+        labels = [(box, stage_of[id_]) for id_, box in view.boxes.items()]
+        if with_unsure:
+            unsure = [
+                (b, stage_of[id_]) for id_, b in expected_boxes(run.views, view, size).items()
+            ]
+            if table is not None:
+                unsure += [(b, stages.index(stage)) for b, stage in _far_rows(run, view, table)]
+            taken = as_boxes(list(view.boxes.values()))
+            overlaps = iou(as_boxes([box for box, _ in unsure]), taken).max(1, initial=0)
+            labels += [
+                each for each, over in zip(unsure, overlaps, strict=True) if over < SAME_ORGAN_IOU
+            ]
+        yield NewPhoto(
+            name=f"{view.frame:06}",
+            rgb=rgb,
+            boxes=as_boxes([box for box, _ in labels]) * (rgb.shape[1] / size[0]),
+            stages=np.array([stage for _, stage in labels], int),
+            difficult=np.arange(len(labels)) >= len(view.boxes),
+        )
+
+
+def _far_rows(run: Run, view: View, table: MotTable) -> list[tuple[Array, str]]:
+    """Where farther rows were left out, the detections that the model never counted."""
+    counted = [track for organ in run.result.organs for track in organ.tracks]
+    found = table.at(view.frame)
+    found = found[~np.isin(table.ids[table.rows(view.frame)], counted)]
+    found = found[found.scores >= FAR_ROW_SCORE]
+    return [(box, run.result.stages[s]) for box, s in zip(found.boxes, found.stages, strict=True)]
+
+
+def _pictures(run: Run, views: list[View]) -> Iterator[tuple[View, Array]]:
+    """The stored frames. A model that looks closer gets them from the footage, if that is there."""
+    waiting = {view.frame: view for view in views}
+    card, location = run.result.model, run.result.footage.location
+    if card and card.long_side > layout.VIEW_LONG_SIDE and location and Path(location).exists():
+        with open_footage(location) as footage:
+            for frame in footage:
+                if view := waiting.get(frame.index + 1):
+                    stored = read_photo(layout.view_path(run.folder, view.frame))
+                    if frame.size != run.result.footage.size or _differs(frame.rgb(), stored):
+                        break  # another video has taken its place
+                    yield waiting.pop(view.frame), frame.rgb()
+                if not waiting:
+                    break
+    for view in waiting.values():
+        yield view, read_photo(layout.view_path(run.folder, view.frame))
+
+
+def _differs(full: Array, stored: Array) -> bool:
+    small = shrink(full, (stored.shape[1], stored.shape[0]))
+    return bool(np.abs(small.astype(np.int16) - stored).mean() > SAME_PICTURE_LEVELS)

@@ -1,0 +1,152 @@
+"""The JSON API. docs/http-api.md describes it, and /api/openapi.json gives its schema."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
+from starlette.background import BackgroundTask
+
+from croptally.api import review_state as state
+from croptally.api.jobs import Job, JobRequest, Jobs
+from croptally.api.review import Correction
+from croptally.api.reviewed_frames import LabelFormat, export_frames
+from croptally.api.workspace import ModelChoice, NotFoundError, RunList, Workspace
+
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".json": "application/json",
+    ".csv": "text/csv",
+    ".txt": "text/plain",
+}
+# A report has its own policy for its own script. The sandbox keeps it away from this API.
+REPORT_POLICY = "sandbox allow-scripts allow-modals; frame-ancestors 'none'"
+
+
+class Uploaded(BaseModel):
+    video: str
+
+
+class Removed(BaseModel):
+    moved_to: str
+
+
+class HarvestRule(BaseModel):
+    stages: tuple[str, ...] = Field(min_length=1)
+    share: float
+
+
+def work_routes(space: Workspace, jobs: Jobs, max_upload_bytes: int) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.get("/models")
+    def list_models() -> list[ModelChoice]:
+        return space.models()
+
+    @routes.post("/videos", status_code=201, max_body_size=max_upload_bytes)
+    async def upload_video(
+        request: Request, name: Annotated[str, Query(max_length=500)]
+    ) -> Uploaded:
+        """The body is the video itself. It is streamed to disk."""
+        with space.receiving(name) as file:
+            async for chunk in request.stream():
+                await run_in_threadpool(file.write, chunk)
+            return Uploaded(video=await run_in_threadpool(space.keep_video, file, name))
+
+    @routes.get("/jobs")
+    def list_jobs() -> list[Job]:
+        return jobs.all()
+
+    @routes.post("/jobs", status_code=202)
+    def start_job(request: Annotated[JobRequest, Body()]) -> Job:
+        return jobs.submit(request)
+
+    @routes.get("/jobs/{job}")
+    def get_job(job: str) -> Job:
+        return jobs.get(job)
+
+    @routes.delete("/jobs/{job}")
+    def cancel_job(job: str) -> Job:
+        """Stop a job that is active. One that has ended is taken off the list."""
+        return jobs.cancel(job)
+
+    return routes
+
+
+def run_routes(space: Workspace) -> APIRouter:
+    routes = APIRouter(prefix="/runs")
+
+    @routes.get("")
+    def list_runs() -> RunList:
+        return space.runs()
+
+    @routes.get("/{run}")
+    def get_run(run: str) -> state.RunState:
+        review = space.review(run)
+        return state.run_state(review, run, space.path_of(review.folder))
+
+    @routes.delete("/{run}")
+    def remove_run(run: str) -> Removed:
+        """Take a run off the list. Its folder is moved, never deleted."""
+        return Removed(moved_to=space.path_of(space.remove(run)))
+
+    @routes.post("/{run}/corrections")
+    def correct(run: str, correction: Annotated[Correction, Body()]) -> state.Corrected:
+        """The correction is on disk when this answers."""
+        review = space.review(run)
+        with review.lock:
+            answer = state.corrected_state(review, review.correct(correction))
+        space.follow(review.folder)
+        return answer
+
+    @routes.put("/{run}/harvest")
+    def set_harvest(run: str, rule: HarvestRule) -> state.Totals:
+        space.set_harvest(run, rule.stages, rule.share)
+        return state.totals(space.review(run))
+
+    @routes.get("/{run}/organs/{organ}.jpg", response_class=FileResponse)
+    def organ_picture(run: str, organ: int) -> Response:
+        return _picture(space.review(run).picture(organ))
+
+    @routes.get("/{run}/organs/{organ}/sightings")
+    def organ_sightings(run: str, organ: int) -> list[state.Sighting]:
+        return state.sightings(space.review(run), organ)
+
+    @routes.get("/{run}/frames/{frame}.jpg", response_class=FileResponse)
+    def frame_picture(run: str, frame: int) -> Response:
+        return _picture(space.review(run).frame_picture(frame))
+
+    @routes.get("/{run}/frames/{frame}")
+    def get_frame(run: str, frame: int) -> state.FrameState:
+        return state.frame_state(space.review(run), frame)
+
+    @routes.get("/{run}/files/{name}", response_class=Response)
+    def download(run: str, name: str) -> Response:
+        """report.html, counts.json, organs.csv or tracks.txt, with every correction in it."""
+        content = space.download(run, name)
+        headers = {"Content-Security-Policy": REPORT_POLICY}
+        return Response(content, headers=headers, media_type=MEDIA_TYPES[Path(name).suffix])
+
+    @routes.get("/{run}/dataset.zip", response_class=FileResponse)
+    def dataset(run: str, format: LabelFormat = "voc", unreviewed: bool = False) -> Response:
+        """The reviewed frames with their labels, or with `unreviewed` every stored frame."""
+        folder, scratch = space.review(run).folder, space.scratch()
+        try:
+            export_frames(folder, scratch / "dataset", format=format, unreviewed=unreviewed)
+            archive = shutil.make_archive(str(scratch / "dataset"), "zip", scratch / "dataset")
+        except BaseException:
+            shutil.rmtree(scratch, ignore_errors=True)
+            raise
+        tidy = BackgroundTask(shutil.rmtree, scratch, ignore_errors=True)
+        return FileResponse(archive, filename=f"{folder.name}-{format}.zip", background=tidy)
+
+    return routes
+
+
+def _picture(path: Path) -> FileResponse:
+    if not path.is_file():
+        raise NotFoundError("there is no such picture")
+    return FileResponse(path, media_type="image/jpeg")
