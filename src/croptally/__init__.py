@@ -11,11 +11,19 @@ _HOMES = {
     "CountSettings": "api.methods",
     "CroptallyError": "core.errors",
     "Detections": "core.detections",
+    "Detector": "detection.detector",
     "calibrate": "api.calibration",
+    "check": "api.labels",
     "count": "api.counting",
     "count_farm": "api.farm",
+    "count_live": "api.live",
+    "detect": "api.photos",
     "estimate_yield": "api.calibration",
+    "evaluate": "api.evaluation",
+    "load_datasets": "datasets.combine",
     "open_run": "runs.run",
+    "take_frames": "api.frames",
+    "train": "api.training",
 }
 __all__ = list(_HOMES)
 

@@ -16,6 +16,7 @@ from croptally.counting.line import Line
 SIZE = (1000, 500)
 REGION, LITERAL = CentreRegion(gap=0.1), CentreRegion(gap=0.1, band=0.05, literal=True)
 DOWN, TOP = 0.575, 0.425  # inside the literal rule's two bands
+WAIT = [None] * 20
 ACROSS = np.linspace(0.1, 0.9, 16).tolist()
 
 
@@ -98,9 +99,23 @@ def test_the_line_can_be_moved():
 
 
 def test_a_track_is_announced_once_on_its_crossing_frame_and_never_dropped():
-    _, steps = run(LITERAL, {1: [DOWN, TOP, DOWN, None], 2: [0.1, 0.1]}, direction="both")
-    assert [step.confirmed for step in steps] == [(), (1,), (), ()]
-    assert [step.dropped for step in steps] == [(), (), (2,), ()]
+    _, steps = run(
+        LITERAL, {1: [*WAIT, DOWN, TOP, DOWN, None], 2: [*WAIT, 0.1, 0.1]}, direction="both"
+    )
+    assert [step.confirmed for step in steps[-4:]] == [(), (1,), (), ()]
+    assert [step.dropped for step in steps[-4:]] == [(), (), (2,), ()]
+
+
+@pytest.mark.parametrize("rule", [Line(), REGION])
+def test_organs_that_had_no_chance_to_cross_are_doubts_and_broken_tracks_are_not(rule):
+    tracks = {
+        1: [*WAIT, *ACROSS],
+        2: ACROSS[9:],  # past the rule at the start
+        3: ACROSS[:6],  # lost on its way to it
+        4: [*WAIT, *WAIT, *ACROSS[:6]],  # short of it at the end
+        5: [*WAIT, *WAIT, *ACROSS[10:]],  # found again behind it
+    }
+    assert set(run(rule, tracks)[0].doubts) == {2, 4}
 
 
 def test_uncounted_tracks_are_reported_but_not_blips():

@@ -1,22 +1,21 @@
 """Train several architectures alike, and tabulate them as the papers do."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from croptally.api.photos import photo_frame
 from croptally.api.training import train
 from croptally.core.architectures import ARCHITECTURES, TABLES
 from croptally.core.errors import InputError, needs_extra
 from croptally.core.files import write_csv, write_text
-from croptally.core.frames import ArrayFrame
 from croptally.core.labels import Dataset, Split
 from croptally.core.progress import Progress, silent
-from croptally.datasets.combine import load_datasets
+from croptally.datasets.combine import Renames, load_datasets
 from croptally.detection.detector import Detector
 from croptally.detection.search import SCORING_MIN_SCORE
-from croptally.media.photos import read_photo
 from croptally.metrics.detection import DetectionScores, score_detections
 from croptally.training.record import MODEL, RECORD, Record
 from croptally.training.settings import TrainSettings
@@ -77,7 +76,7 @@ def ablate(
     out: str | Path,
     settings: TrainSettings | None = None,
     *,
-    rename: Mapping[str, str] | None = None,
+    rename: Renames | None = None,
     on_fault: Callable[[object], None] | None = None,
     progress: Progress = silent,
 ) -> Ablation:
@@ -158,13 +157,8 @@ def _finished(folder: Path, dataset: Dataset, settings: TrainSettings) -> Record
 def _score(model: Path, dataset: Dataset, split: Split) -> DetectionScores:
     detector = Detector(model, min_score=SCORING_MIN_SCORE)
     photos = dataset.split(split)
-    found = [
-        detector(
-            ArrayFrame(0, 0.0, photo.size, read_photo(photo.path, detector.card.long_side)),
-            every_stage=True,
-        )
-        for photo in photos
-    ]
+    frames = (photo_frame(photo.path, detector.card.long_side) for photo in photos)
+    found = [detector(frame, every_stage=True) for frame in frames]
     return score_detections(photos, found, dataset.stages)
 
 

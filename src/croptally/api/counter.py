@@ -1,5 +1,6 @@
 """Counting frame by frame. Files, streams and robots all go through `Counter`."""
 
+import itertools
 import math
 import time
 from collections.abc import Sequence
@@ -45,8 +46,12 @@ class Source(Protocol):
     recorded: datetime | None
     latitude: float | None
     longitude: float | None
-    complete: bool
-    notices: tuple[Notice, ...]
+
+    @property
+    def complete(self) -> bool: ...
+
+    @property
+    def notices(self) -> tuple[Notice, ...]: ...
 
 
 @dataclass
@@ -236,8 +241,17 @@ class Counter:
             direction=track.direction,
         )
 
+    def _organs(self, survey: Survey) -> list[Organ]:
+        organs: dict[int, Organ] = {}
+        spare = itertools.count(len(self._numbers) + len(survey.counted) + 1)
+        for organ in map(self._organ, survey.counted):
+            if organ.id in organs:  # the cabbage paper's literal rule counts every traversal
+                organ = organ.model_copy(update={"id": next(spare)})
+            organs[organ.id] = organ
+        return [organs[number] for number in sorted(organs)]
+
     def _result(self, survey: Survey, stopped: bool = False) -> Result:
-        organs = sorted(map(self._organ, survey.counted), key=lambda organ: organ.id)
+        organs = self._organs(survey)
         doubtful = np.zeros(len(self._stages))
         for track, confidence in survey.doubts.items():
             doubtful += confidence * np.array(self._ledger.probabilities([track]))

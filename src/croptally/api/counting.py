@@ -1,5 +1,6 @@
 """Counting one video, one folder of frames, or one file of detections."""
 
+import itertools
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -9,8 +10,8 @@ from typing import Any, Unpack, overload
 
 import numpy as np
 
-from croptally.api.counter import DEFAULT_FPS, Counter, NamedSource, Source, load_detector
-from croptally.api.given import GivenDetections, read_keyframes
+from croptally.api.counter import Counter, load_detector
+from croptally.api.given import BoxesAlone, GivenDetections, read_keyframes
 from croptally.api.methods import Choices, CountSettings, choose_settings
 from croptally.core.boxes import Array, Size
 from croptally.core.cores import usable_cores
@@ -21,10 +22,11 @@ from croptally.datasets.mot import read_mot
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
 from croptally.media.footage import is_frame_folder, open_footage
+from croptally.media.source import Footage
 from croptally.runs import layout
 from croptally.runs.run import Run, Tally
 
-STILL = np.eye(2, 3)
+STILL = array("f", (1, 0, 0, 0, 1, 0))
 
 
 @overload
@@ -58,68 +60,52 @@ def count(
     if video and (out is None or footage is None):
         raise InputError("an annotated video needs footage, and a folder to write to")
     given = None if detections is None else GivenDetections(Path(detections))
+    if given and given.run and not settings.map.thresholds:
+        thresholds = tuple(given.run.settings["map"]["thresholds"])
+        settings = replace(settings, map=replace(settings.map, thresholds=thresholds))
     with ExitStack() as stack:
-        source: Source
-        frames: Iterable[Frame]
+        source: Footage | BoxesAlone
         if footage is not None:
-            frames = source = opened = stack.enter_context(
-                open_footage(footage, fps, threads=threads, exact=False)
-            )
-            size, fps, length = opened.size, opened.fps, opened.frame_count
-            if frame_size and tuple(frame_size) != size:
-                raise InputError(
-                    f"{footage}: its frames are {size[0]}x{size[1]}, not the size given"
-                )
-        elif given and (known := frame_size or (given.run and given.run.footage.size)):
-            if fps is None:
-                fps = (
-                    given.run.footage.frames / given.run.footage.seconds
-                    if given.run
-                    else DEFAULT_FPS
-                )
-            source = NamedSource(given.path.name, str(given.path.resolve()))
-            size, length = known, given.table.last_frame
-            frames = given.frames_without_pixels(size, fps)
+            source = stack.enter_context(open_footage(footage, fps, threads=threads, exact=False))
+        elif given:
+            source = BoxesAlone(given, frame_size, fps)
         else:
             raise InputError("give a video, or --detections with --frame-size")
-        detector = None
+        if frame_size and tuple(frame_size) != tuple(source.size):
+            raise InputError(
+                "{}: its frames are {}x{}, not the size given".format(footage, *source.size)
+            )
         if given:
-            given.check_fit(size)
-            if given.run and not settings.map.thresholds:
-                thresholds = tuple(given.run.settings["map"]["thresholds"])
-                settings = replace(settings, map=replace(settings.map, thresholds=thresholds))
-        elif isinstance(model, Detector):
-            detector = model
-        else:
-            detector = load_detector(model, settings, threads or _detector_threads(size))
+            given.check_fit(source.size)
+        elif not isinstance(model, Detector):
+            model = load_detector(model, settings, threads or _detector_threads(source.size))
         counter = Counter(
-            detector,
+            None if given else model,
             out=out,
             overwrite=overwrite,
             stages=given.table.stage_names if given else (),
-            fps=fps,
+            fps=source.fps,
             row_length=row_length,
             source=source,
             fingerprint=fingerprint,
             settings=settings,
         )
         stack.callback(counter.discard)
-        poses, pose, seen = array("f"), STILL, 0
-        for frame in _reported(frames, "Counting", length, progress):
+        poses, seen = array("f"), 0
+        for frame in _reported(_marking_last(source), "Counting", source.frame_count, progress):
             counter.update(frame, detections=given.at(frame) if given else None)
-            seen = frame.index + 1
             if video:
-                pose = pose if counter.step.pose is None else counter.step.pose
-                poses.extend(pose.ravel())
-        if given and source.complete and given.table.last_frame > seen:
-            last = given.table.last_frame
+                pose = counter.step.pose
+                row = array("f", pose.ravel()) if pose is not None else poses[-6:] or STILL
+                poses.extend(row * (frame.index + 1 - seen))  # a damaged file skips frames
+            seen = frame.index + 1
+        if given and source.complete and (last := given.table.last_frame) > seen:
             raise InputError(
                 f"{given.path}: has boxes on frame {last}, but {footage} ends at {seen}"
             )
         if video and footage is not None:
-            _annotate(
-                counter.draft(), footage, fps, np.reshape(poses, (-1, 2, 3)), threads, progress
-            )
+            with open_footage(footage, fps, threads=threads) as again:
+                _annotate(counter.draft(), again, np.reshape(poses, (-1, 2, 3)), progress)
         return counter.finish()
 
 
@@ -142,14 +128,18 @@ def _reported(
         progress(task, frame.index + 1, length)
 
 
-def _annotate(
-    run: Run, path: str | Path, fps: float, poses: Array, threads: int | None, progress: Progress
-) -> None:
+def _marking_last(frames: Iterable[Frame]) -> Iterator[Frame]:
+    for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
+        assert frame
+        frame.last = following is None
+        yield frame
+
+
+def _annotate(run: Run, footage: Footage, poses: Array, progress: Progress) -> None:
     """A second pass, since an organ's id and stage are settled only at the end."""
     from croptally.report.video import Trail, write_video
 
     rows = read_mot(run.folder / layout.DETECTIONS)
     trail = Trail(rows.frames - 1, rows.ids, rows.boxes, read_keyframes(run.folder) - 1, poses)
-    with open_footage(path, fps, threads=threads) as footage:
-        frames = _reported(footage, "Drawing the video", len(poses), progress)
-        write_video(run.folder / layout.VIDEO, frames, footage.size, fps, run, trail)
+    frames = _reported(footage, "Drawing the video", len(poses), progress)
+    write_video(run.folder / layout.VIDEO, frames, footage.size, footage.fps, run, trail)

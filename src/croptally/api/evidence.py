@@ -61,7 +61,7 @@ class Evidence:
             self._flush(folder)
         if frame.has_pixels:
             for track in improved:
-                self._pictures[track] = _picture(frame, self._ledger.entries[track].best_box)
+                self._pictures[track] = organ_picture(frame, self._ledger.entries[track].best_box)
             self._consider_view(folder, frame, step)
 
     def keep_last_view(self, folder: Path) -> None:
@@ -140,7 +140,8 @@ def _cell(place: Array) -> tuple[int, ...]:
     return tuple(map(math.floor, place))
 
 
-def _picture(frame: Frame, box: Iterable[float]) -> bytes:
+def organ_picture(frame: Frame, box: Iterable[float]) -> bytes:
+    """A JPEG square around a box."""
     image = frame.rgb(layout.VIEW_LONG_SIDE)
     left, top, right, bottom = (edge * image.shape[1] / frame.size[0] for edge in box)
     height, width = image.shape[:2]

@@ -81,7 +81,7 @@ def count_farm(
     job = _Job(
         out=out.resolve(),
         model=Path(model).resolve() if Path(model).is_file() else model,
-        model_digest=_digest([find_model(model)]),
+        model_digest=_digest(find_model(each) for each in (model, settings.appearance) if each),
         settings=settings,
         fps=fps,
         annotate=video,

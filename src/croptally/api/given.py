@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from croptally.api.counter import DEFAULT_FPS, NamedSource
 from croptally.core.boxes import Array, Size, centres
 from croptally.core.detections import Detections
 from croptally.core.errors import InputError, LimitError
@@ -52,12 +53,29 @@ class GivenDetections:
         if len(boxes) and boxes.max() <= 2:
             raise InputError(f"{self.path}: boxes must be in pixels, not in shares of the frame")
 
-    def frames_without_pixels(self, size: Size, fps: float) -> Iterator[Frame]:
-        last = self.run.footage.frames if self.run else 1
+
+class BoxesAlone(NamedSource):
+    """Stands in for the footage: frames without pixels, as far as the detections go."""
+
+    def __init__(self, given: GivenDetections, size: Size | None, fps: float | None) -> None:
+        super().__init__(given.path.name, str(given.path.resolve()))
+        self._numbers = given.table.frames
+        self.frame_count = max(given.table.last_frame, 1)
+        if given.run:
+            footage = given.run.footage
+            size = size or footage.size
+            fps = footage.frames / footage.seconds if fps is None else fps
+            self.frame_count = max(self.frame_count, footage.frames)
+            self.complete = given.run.complete
+        if size is None:
+            raise InputError(f"{given.path}: needs its video, or --frame-size")
+        self.size, self.fps = size, DEFAULT_FPS if fps is None else fps
+
+    def __iter__(self) -> Iterator[Frame]:
         previous = 0
-        for number in np.union1d(self.table.frames, [last]).tolist():
+        for number in np.union1d(self._numbers, [self.frame_count]).tolist():
             for index in range(max(previous, number - LONGEST_EMPTY_FRAMES), number):
-                yield Frame(index, index / fps, size)
+                yield Frame(index, index / self.fps, self.size)
             previous = number
 
 

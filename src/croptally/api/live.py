@@ -77,10 +77,12 @@ def count_live(
             if out is not None:
                 chores.append(_every(SAVE_SECONDS, counter.save))
             for frame in footage:
+                ending = not carry_on()
+                frame.last = ending or frame.index + 1 == footage.frame_count
                 for organ in counter.update(frame):
                     on_organ(organ)
                 progress("Counting", frame.index + 1, footage.frame_count)
-                if not carry_on():
+                if ending:
                     # A camera has no end but `stop`, whereas a file has been left unfinished.
                     return counter.finish(stopped=bool(signals or footage.frame_count))
             return counter.finish(stopped=bool(signals))

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,13 +9,12 @@ import typer
 from typer import Argument, Option
 
 from croptally.cli.display import print_table, progress_bars
+from croptally.cli.options import PARTIAL, RUNS, default_folder, parse_size
 from croptally.core.errors import InputError
 
 if TYPE_CHECKING:
     from croptally.api.counting import Run
 
-PARTIAL = 3
-RUNS = Path("runs")
 
 commands = typer.Typer()
 
@@ -44,6 +42,16 @@ def count(
         str | None, Option(help="For centre-region and line: bytetrack or deepsort.")
     ] = None,
     preset: Annotated[str | None, Option(help="cabbage-paper or tomato-paper.")] = None,
+    direction: Annotated[
+        str | None,
+        Option(help="For centre-region and line: left, right, up or down, as the organs move."),
+    ] = None,
+    line_position: Annotated[
+        float | None, Option(help="For centre-region and line: a share of the frame.")
+    ] = None,
+    appearance: Annotated[
+        Path | None, Option(help="For deepsort: a network from `train-appearance`.")
+    ] = None,
     min_score: Annotated[float | None, Option(help="Ignore detections below this score.")] = None,
     every_frame: Annotated[
         bool, Option("--every-frame", help="Detect on every frame, not only on keyframes.")
@@ -79,6 +87,9 @@ def count(
         "preset": preset,
         "method": method,
         "tracker": tracker,
+        "direction": direction,
+        "line_position": line_position,
+        "appearance": appearance and appearance.resolve(),
         "min_score": min_score,
         "nearest_row": nearest_row,
         "every_frame": every_frame,
@@ -88,7 +99,7 @@ def count(
         from croptally.cli.live import run_live
 
         _refuse("a camera or a stream", given, {"--video": video, "a second input": inputs[1:]})
-        run = run_live(inputs[0], out or _new_folder("live"), **options)
+        run = run_live(inputs[0], out or default_folder("live"), **options)
         raise typer.Exit(0 if run.complete else PARTIAL)
     options |= {"video": video, "fps": fps}
     if inputs and (sheet or cluster or counting.is_farm(inputs)):
@@ -103,9 +114,9 @@ def count(
     with progress_bars() as progress:
         run = counting.count(
             inputs[0] if inputs else None,
-            out=out or _new_folder(name),
+            out=out or default_folder(name),
             detections=detections,
-            frame_size=_size(frame_size) if frame_size else None,
+            frame_size=parse_size(frame_size) if frame_size else None,
             progress=progress,
             **options,
         )
@@ -124,7 +135,7 @@ def demo(
     from croptally.api.demo import demo
 
     with progress_bars() as progress:
-        run, truth = demo(out or _new_folder("demo"), progress=progress)
+        run, truth = demo(out or default_folder("demo"), progress=progress)
     print("This row is simulated, so its true count is known.\n")
     rows = [(stage, run.stages[stage], number) for stage, number in truth.items()]
     print_table(("stage", "counted", "true"), [*rows, ("total", run.total, sum(truth.values()))])
@@ -158,14 +169,3 @@ def _refuse(situation: str, *options: dict[str, object]) -> None:
     for name, value in itertools.chain.from_iterable(each.items() for each in options):
         if value:
             raise InputError(f"{name} does not go with {situation}")
-
-
-def _size(text: str) -> tuple[int, int]:
-    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×*,]\s*(\d{1,9})\s*", text)):
-        raise InputError(f"--frame-size must look like 1920x1080, not '{text}'")
-    return int(found[1]), int(found[2])
-
-
-def _new_folder(name: str) -> Path:
-    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
-    return next(RUNS / each for each in names if not (RUNS / each).exists())

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from croptally.cli.counting import _new_folder as default_folder
 from croptally.cli.display import print_table, progress_bars
+from croptally.cli.options import default_folder
 from croptally.core.errors import DatasetError
 
 if TYPE_CHECKING:

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from croptally.cli.counting import PARTIAL
-from croptally.cli.counting import _new_folder as default_folder
 from croptally.cli.display import print_table, progress_bars
+from croptally.cli.options import PARTIAL, default_folder
 
 PHOTOS_SHOWN = 30
 

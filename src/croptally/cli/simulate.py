@@ -38,7 +38,7 @@ def simulate(
 ) -> None:
     """Render a row whose true count is known, or labelled photos to train on."""
     from croptally.api.simulate import RowSettings, simulate, simulate_photos
-    from croptally.cli.counting import _size as parse_size
+    from croptally.cli.options import parse_size
 
     scene: dict[str, Any] = {"crop": crop, "seed": seed}
     scene["size"] = parse_size(frame_size) if frame_size else None

@@ -1,6 +1,6 @@
 """One frame of footage. Pixels are converted only when, and at the size that, a stage asks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ class Frame:
     index: int  # from 0; MOT files number the same frame index + 1
     seconds: float  # since the first frame
     size: Size  # upright
+    last: bool = field(default=False, kw_only=True)  # where it is known that none follows
 
     @property
     def has_pixels(self) -> bool:

@@ -26,6 +26,7 @@ WAYS: dict[str, tuple[Way, ...]] = {
     "both": ((0, 0), (1, 0)),
 }
 MIN_SIGHTINGS = 5  # a shorter track that never counted is not worth a warning
+END_SECONDS = 0.5  # a track seen this near either end of the footage was in view at that end
 
 
 class Rule(Protocol):
@@ -58,6 +59,7 @@ class _Track:
     sightings: int = 0
     score_sum: float = 0.0
     crossed: bool = False
+    starting_sides: list[float] | None = None  # where it was in view at the start
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,7 @@ class CrossingCount:
         self._entered: set[tuple[Way, int]] = set()
         self._announced: set[int] = set()
         self._announced_upto = dict.fromkeys(self._tallies, 0)
-        self._tracks: dict[int, _Track] = {}  # the living, and those that crossed any way
+        self._tracks: dict[int, _Track] = {}  # the living, and those that a survey may name
         self._long_tracks = 0
         self._untracked = UntrackedStretches()
         self._seconds = 0.0
@@ -97,7 +99,10 @@ class CrossingCount:
         for number, point, side, score in zip(ids, points.tolist(), sides, scores, strict=True):
             self._sight(number, point, side, score)
 
-        dropped = tuple(number for number in step.dropped if not self._tracks[number].crossed)
+        ended = {number: self._tracks[number] for number in step.dropped}
+        dropped = tuple(
+            n for n, track in ended.items() if not (track.crossed or track.starting_sides)
+        )
         for number in dropped:
             del self._tracks[number]
         return replace(step, confirmed=self._announce(), dropped=dropped)
@@ -105,8 +110,9 @@ class CrossingCount:
     def survey(self) -> Survey:
         crossings = self._tallies[self._way]
         axis = self._way[0]
+        sign = self._way[1] or crossings[0].sign if crossings else 0
         start, end = self._least[axis], self._most[axis]
-        if crossings and (self._way[1] or crossings[0].sign) < 0:
+        if sign < 0:
             start, end = end, start
         counted = tuple(
             CountedTrack(
@@ -117,7 +123,20 @@ class CrossingCount:
             )
             for crossing in crossings
         )
-        return Survey(counted, notices=(*self._untracked.notices(), *self._uncounted()))
+        numbers = {crossing.id for crossing in crossings}
+        doubts = {
+            number: self._confidence(track)
+            for number, track in self._tracks.items()
+            if number not in numbers and self._could_not_cross(track, axis, sign)
+        }
+        notices = *self._untracked.notices(), *self._uncounted(numbers, len(doubts))
+        return Survey(counted, doubts=doubts, notices=notices)
+
+    def _could_not_cross(self, track: _Track, axis: int, sign: int) -> bool:
+        """Whether it was already past the rule at the start, or is still short of it now."""
+        past = track.starting_sides is not None and track.starting_sides[axis] * sign >= 0
+        short = self._seconds - track.seconds <= END_SECONDS and track.sides[axis] * sign <= 0
+        return track.sightings >= MIN_SIGHTINGS and (past or short)
 
     def _follow_camera(self, seconds: float, ids: list[int], points: Array) -> None:
         """Sum the organs' common motion. With none in view, the pace is taken to hold."""
@@ -139,6 +158,8 @@ class CrossingCount:
         track = self._tracks.get(number)
         if track is None:
             track = self._tracks[number] = _Track(sides, point, self._seconds)
+            if self._seconds <= END_SECONDS:
+                track.starting_sides = sides.copy()
         track.centre, track.seconds = point, self._seconds
         track.sightings += 1
         track.score_sum += score
@@ -173,8 +194,7 @@ class CrossingCount:
         """Sightings of one organ are far from independent, so their root is what weighs."""
         return 1 - (1 - track.score_sum / track.sightings) ** track.sightings**0.5
 
-    def _uncounted(self) -> list[Notice]:
-        counted = {crossing.id for crossing in self._tallies[self._way]}
+    def _uncounted(self, counted: set[int], at_ends: int) -> list[Notice]:
         uncounted = self._long_tracks - sum(
             self._tracks[number].sightings >= MIN_SIGHTINGS for number in counted
         )
@@ -184,7 +204,7 @@ class CrossingCount:
         moving = f" going {way}" if self._way[1] and counted else ""
         message = (
             f"{uncounted} of {self._long_tracks} tracks did not cross the {self._rule.name}"
-            f"{moving} and were not counted. They may be organs at either end of the footage, or "
-            "pieces of broken tracks. The map method needs no crossing."
+            f"{moving} and were not counted; {at_ends} of them were past it at the start or short "
+            "of it at the end. The map method needs no crossing."
         )
         return [Notice("uncounted", message)]

@@ -7,11 +7,18 @@ from itertools import islice
 from typing import TypeVar
 
 from croptally.core.boxes import Size
+from croptally.core.cores import usable_cores
 
 Result = TypeVar("Result")
 
 _MAX_FRAMES_AHEAD = 12
 _MAX_BYTES_AHEAD = 64 * 2**20
+_MAX_THREADS = 8  # each holds frames in memory, and more than this only wait for the counting
+
+
+def decoder_threads() -> int:
+    """One more than the cores, since each frame waits in part for the one before."""
+    return min(usable_cores() + 1, _MAX_THREADS)
 
 
 def work_ahead(

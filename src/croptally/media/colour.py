@@ -44,7 +44,7 @@ class Colour:
         if self.transfer not in (PQ, HLG) and self.primaries not in _GAMUTS:
             return signal
         to_light, gains, to_screen = _tables(self)
-        light = cv2.LUT(signal, to_light)
+        light: Array = cv2.LUT(signal, to_light)
         if self.primaries in _GAMUTS:
             light = cv2.transform(light, np.array(_GAMUTS[self.primaries], np.float32))
         # One gain for all three channels keeps the hue, and the hue decides the stage.

@@ -15,7 +15,7 @@ from av.container import InputContainer
 from croptally.core.cores import usable_cores
 from croptally.core.errors import InputError
 from croptally.core.frames import ArrayFrame, Frame
-from croptally.media.decoded import Player, check_frame_size
+from croptally.media.decoded import Player, check_frame_size, container_of
 from croptally.media.source import DEFAULT_FPS
 from croptally.media.video import CONTAINERS, frame_rate, picture_seconds, video_stream
 from croptally.media.web import SILENCE_SECONDS, Body
@@ -186,7 +186,7 @@ class _Backlog:
     def _receive(self, stream: av.VideoStream) -> None:
         try:
             with suppress(av.FFmpegError):
-                for packet in stream.container.demux(stream):
+                for packet in container_of(stream).demux(stream):
                     if self._ended or not packet.size:
                         break
                     with self._changed:

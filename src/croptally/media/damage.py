@@ -12,10 +12,17 @@ from typing import BinaryIO
 from av import Packet, VideoStream
 
 from croptally.core.notices import Notice
+from croptally.media.decoded import container_of
 
 # Storage fails a sector at a time, and these codecs never need so many zeros in a row.
 _BLANK_SECTOR = bytes(512)
 _DENSE_CODECS = {"h264", "hevc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video"}
+_NOT_ZERO = re.compile(rb"[^\0]")
+_JPEG_HEADER_BYTES = 1024
+# Some encoders pad their packets with zeros, and a flat sky is zeros in JPEG. Either is a habit,
+# so such zeros are damage only where no more than this many packets have them.
+_MAX_SUSPECTS = 2
+_TS_PACKET_BYTES = 188
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _MATROSKA_MAX_HEADER_BYTES = 1024  # between one packet and the next
 
@@ -25,9 +32,10 @@ class DamageLog:
 
     def __init__(self, stream: VideoStream, fps: float, cut_off: bool) -> None:
         self._stream, self._period, self._cut_off = stream, 1 / fps, cut_off
-        self._dense = stream.codec_context.codec.canonical_name in _DENSE_CODECS
+        self._codec = stream.codec_context.codec.canonical_name
         self._matroska = "matroska" in stream.container.format.name
         self._faults: list[float] = []
+        self._suspects: list[float] = []
         self._keyframes: list[float] = []
         self._packets = 0
         self._seconds = 0.0  # of the latest video packet
@@ -38,6 +46,14 @@ class DamageLog:
     @property
     def found(self) -> bool:
         return bool(self._faults)
+
+    @property
+    def started(self) -> bool:
+        """A recording of a stream may begin between keyframes, where nothing can be decoded."""
+        return bool(self._keyframes)
+
+    def mark_cut_off(self) -> None:
+        self._cut_off = True
 
     def check(self, packet: Packet) -> None:
         """Take each packet of each stream, in the file's order."""
@@ -56,18 +72,21 @@ class DamageLog:
         self._seconds = seconds
         if packet.is_keyframe:
             self._keyframes.append(seconds)
-        if packet.is_corrupt or (self._dense and _has_blank_sector(bytes(packet))):
+        if packet.is_corrupt:
             self.fault(seconds)
+        elif self._codec in _DENSE_CODECS or self._codec == "mjpeg":
+            self._look_for_zeros(bytes(packet))
 
     def fault(self, seconds: float | None = None) -> None:
         """Record a fault, by default at the latest packet."""
-        # A recording of a stream may begin between keyframes, where nothing can be decoded.
-        if self._keyframes:
+        if self.started:
             self._faults.append(self._seconds if seconds is None else seconds)
 
     def finish(self, failed: bool) -> None:
         """Take the end of the packets, which a read error may have brought."""
-        container = self._stream.container
+        if len(self._suspects) <= _MAX_SUSPECTS:
+            self._faults += self._suspects
+        container = container_of(self._stream)
         short = (container.duration or 0) / 1e6 - self._reached_seconds > 2.5 * self._period
         self._cut_off |= (
             failed
@@ -103,6 +122,19 @@ class DamageLog:
             )
         return tuple(notices)
 
+    def _look_for_zeros(self, data: bytes) -> None:
+        start = data.find(_BLANK_SECTOR)
+        if start < 0:
+            return
+        following = _NOT_ZERO.search(data, start)
+        if self._codec == "mjpeg":
+            if len(data) - data.count(0) > _JPEG_HEADER_BYTES:  # more than a blank picture
+                self._suspects.append(self._seconds)
+        elif start == 0 or (following and following[0] != b"\1"):  # 1 ends a padded start code
+            self.fault()
+        else:
+            self._suspects.append(self._seconds)
+
     def _unread_before(self, position: int) -> bool:
         reached = self._reached_byte
         return reached is not None and position - reached > _MATROSKA_MAX_HEADER_BYTES
@@ -113,7 +145,8 @@ def is_cut_off(file: BinaryIO, size: int, container: str) -> bool:
     file.seek(0)
     head = file.read(256)
     if container == "mpegts":
-        return bool(size % 188 and size % 192)  # the sizes of a packet, and of a camcorder's
+        # Camcorders put a 4-byte clock before each packet.
+        return bool(size % _TS_PACKET_BYTES and size % (_TS_PACKET_BYTES + 4))
     if container == "avi":
         end = 0
         while head.startswith(b"RIFF"):  # a long file chains several
@@ -130,10 +163,11 @@ def is_cut_off(file: BinaryIO, size: int, container: str) -> bool:
     return False
 
 
-def _has_blank_sector(data: bytes) -> bool:
-    """Zeros that end the packet or lead up to a start code are an encoder's padding."""
-    start = data.find(_BLANK_SECTOR)
-    if start < 0:
+def may_end_mid_frame(file: BinaryIO, size: int, container: str) -> bool:
+    """MPEG-TS states no length, but pads the last packet of nearly every whole frame."""
+    if container != "mpegts" or size < _TS_PACKET_BYTES:
         return False
-    following = re.compile(rb"[^\0]").search(data, start)
-    return start == 0 or (following is not None and following[0] != b"\1")
+    file.seek(size - _TS_PACKET_BYTES)
+    header = file.read(4)
+    is_filler, is_padded = header[1:3] == b"\x1f\xff", header[3] & 0x20
+    return not (is_filler or is_padded)

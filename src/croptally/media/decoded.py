@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import cv2
 import numpy as np
 from av import VideoFrame, VideoStream
+from av.container import InputContainer
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange
 
@@ -96,6 +98,10 @@ class Player:
             peak = min(255, int(np.quantile(sparse, 0.999)) >> (bits - 8))
             self._peak_luma = max(self._peak_luma, peak)
         return DecodedFrame(index, seconds, self.size, picture, self._orientation, self._peak_luma)
+
+
+def container_of(stream: VideoStream) -> InputContainer:
+    return cast(InputContainer, stream.container)
 
 
 def check_frame_size(size: Size, name: object) -> None:

@@ -3,15 +3,13 @@
 import math
 from pathlib import Path
 
-from croptally.core.cores import usable_cores
 from croptally.core.errors import InputError
 from croptally.media.address import is_url, without_secrets
+from croptally.media.ahead import decoder_threads
 from croptally.media.frame_folder import FrameFolder, list_frames
 from croptally.media.photos import VIDEO_SUFFIXES, list_files
 from croptally.media.source import Footage
 from croptally.media.video import VideoFile
-
-_MAX_THREADS = 8  # each holds frames in memory, and more than this only wait for the counting
 
 
 def open_footage(
@@ -26,7 +24,7 @@ def open_footage(
         raise InputError(f"{without_secrets(path)}: a stream, not a file; count it with count_live")
     if fps is not None and not 0 < fps < math.inf:
         raise InputError(f"the frame rate must be above 0, not {fps}")
-    path, threads = Path(path), threads or min(usable_cores() + 1, _MAX_THREADS)
+    path, threads = Path(path), threads or decoder_threads()
     if path.is_dir():
         return FrameFolder(path, fps, threads)
     return VideoFile(path, fps, threads, exact)

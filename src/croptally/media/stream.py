@@ -15,12 +15,12 @@ from croptally.core.errors import InputError
 from croptally.core.frames import Frame
 from croptally.core.notices import Notice
 from croptally.media.address import is_camera, is_url, without_secrets
+from croptally.media.ahead import decoder_threads
 from croptally.media.connection import Connection, connect_camera, connect_http, connect_rtsp
-from croptally.media.footage import open_footage
 from croptally.media.source import Footage
+from croptally.media.video import VideoFile
 from croptally.media.web import SILENCE_SECONDS, Body, fetch
 
-RETRY_SECONDS = 60.0
 _PAUSE_BETWEEN_TRIES_SECONDS = 0.25
 _FIRST_FRAME_SECONDS = 20.0  # cameras send a keyframe more often than this
 _MAX_FRAME_WAIT_SECONDS = 0.15  # evens out bursts, and the cost of detecting on a keyframe
@@ -32,7 +32,7 @@ _SKIPPED = "frames came too late or too fast to be counted, so organs may be mis
 
 @contextmanager
 def open_stream(
-    source: str, keep_waiting: Callable[[], bool], retry_seconds: float = RETRY_SECONDS
+    source: str, keep_waiting: Callable[[], bool], retry_seconds: float
 ) -> Iterator[Footage]:
     """A camera or a stream; or, where an HTTP address holds a whole file, every frame of that.
 
@@ -192,16 +192,18 @@ def _reconnect_http(opened: list[Body], url: str, name: str) -> Connection:
 
 @contextmanager
 def _downloaded(body: Body, name: str, keep_waiting: Callable[[], bool]) -> Iterator[Footage]:
-    """A copy on disk, since a file's index may lie at its end. A short copy counts as cut off."""
+    """A copy on disk, since a file's index may lie at its end."""
     with closing(body), tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "download")
         with path.open("wb") as file:
             while keep_waiting() and (data := body.read(2**20)):
                 file.write(data)
         try:
-            footage = open_footage(path, exact=False)
+            footage = VideoFile(path, None, decoder_threads(), exact=False)
         except InputError as error:
             raise InputError(str(error).replace(str(path), name)) from None
         with footage:
+            if path.stat().st_size < (body.length or 0):
+                footage.damage.mark_cut_off()
             footage.name, footage.location = name.rpartition("/")[2], name
             yield footage

@@ -15,8 +15,8 @@ from croptally.core.frames import Frame
 from croptally.core.limits import MAX_FRAME_PIXELS
 from croptally.core.notices import Notice
 from croptally.media.ahead import work_ahead
-from croptally.media.damage import DamageLog, is_cut_off
-from croptally.media.decoded import Player, check_frame_size
+from croptally.media.damage import DamageLog, is_cut_off, may_end_mid_frame
+from croptally.media.decoded import Player, check_frame_size, container_of
 from croptally.media.photos import PHOTO_SUFFIXES
 from croptally.media.source import DEFAULT_FPS, Footage
 from croptally.media.tags import video_origin
@@ -27,6 +27,8 @@ CONTAINERS = (
     "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,ivf,yuv4mpegpipe,gif,"
     "h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe,mp3,wav,aac,flac"
 )
+_FINE_SHORT_SIDE = 1080
+_FINE_BITS_PER_PIXEL = 0.15
 
 
 class VideoFile(Footage):
@@ -40,10 +42,14 @@ class VideoFile(Footage):
             self.frame_count = round(self._promised_seconds * frame_rate(stream)) or None
             self.recorded, self.latitude, self.longitude = video_origin(self._container.metadata)
             with path.open("rb") as file:
-                cut_off = is_cut_off(file, path.stat().st_size, self._container.format.name)
-            self._damage = DamageLog(stream, frame_rate(stream), cut_off)
-
-            stream.thread_type, stream.thread_count = "AUTO", threads
+                facts = file, path.stat().st_size, self._container.format.name
+                self.damage = DamageLog(stream, frame_rate(stream), is_cut_off(*facts))
+                # On several threads, FFmpeg may hand over the last frame before it has marked it.
+                stream.thread_count = 1 if may_end_mid_frame(*facts) else threads
+            stream.thread_type = "AUTO"
+            if stream.codec_context.name == "hevc":
+                # Otherwise one lost frame hides all the others up to the next keyframe.
+                stream.codec_context.options["flags"] = "+output_corrupt"
             if not exact and _can_skip_deblocking(stream):
                 stream.codec_context.options["skip_loop_filter"] = "all"
             pictures = self._decode()
@@ -62,7 +68,7 @@ class VideoFile(Footage):
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return self._damage.notices(self._first_stamp, self._last_stamp, self._promised_seconds)
+        return self.damage.notices(self._first_stamp, self._last_stamp, self._promised_seconds)
 
     def __iter__(self) -> Iterator[Frame]:
         return self._frames
@@ -88,7 +94,7 @@ class VideoFile(Footage):
             step = stamp - self._last_stamp if stamp > self._last_stamp else period
             self._last_stamp = stamp
             # Lost frames keep their numbers, so that a file of detections stays in step.
-            index += max(1, round(step / period)) if self._damage.found else 1
+            index += max(1, round(step / period)) if self.damage.found else 1
             seconds = index / self._given_fps if self._given_fps else seconds + step
             yield player.frame(picture, index, seconds)
 
@@ -99,25 +105,27 @@ class VideoFile(Footage):
             try:
                 pictures = self._stream.codec_context.decode(packet)
             except av.FFmpegError:
-                self._damage.fault(shown)
+                self.damage.fault(shown)
                 continue
             for picture in pictures:
                 shown = picture_seconds(picture, self._stream)
                 if picture.is_corrupt:
-                    self._damage.fault(shown)
+                    self.damage.fault(shown)
                 yield picture
 
     def _packets(self) -> Iterator[av.Packet]:
         try:
             for packet in self._container.demux():
                 if packet.size:
-                    self._damage.check(packet)
-                    if packet.stream_index == self._stream.index:
+                    self.damage.check(packet)
+                    if packet.stream_index == self._stream.index and self.damage.started:
                         yield packet
+                elif packet.dts is None:
+                    break  # the end; PyAV fails past here if a stream appeared on the way
         except av.FFmpegError:
-            self._damage.finish(failed=True)
+            self.damage.finish(failed=True)
         else:
-            self._damage.finish(failed=False)
+            self.damage.finish(failed=False)
 
 
 def video_stream(container: InputContainer, name: object) -> av.VideoStream:
@@ -135,12 +143,16 @@ def video_stream(container: InputContainer, name: object) -> av.VideoStream:
 
 
 def frame_rate(stream: av.VideoStream) -> float:
-    return float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
+    # Where the length is unknown, the average is taken from a few frames, or is only a default.
+    average = stream.average_rate if container_of(stream).duration else None
+    return float(average or stream.guessed_rate or DEFAULT_FPS)
 
 
 def picture_seconds(picture: av.VideoFrame, stream: av.VideoStream) -> float | None:
     """By the stream's own clock, which need not start at zero."""
-    ticks = picture.best_effort_timestamp
+    # AVI stores only the order of decoding, and FFmpeg's guesses from that are out of order.
+    is_avi = stream.container.format.name == "avi"
+    ticks = picture.dts if is_avi else picture.best_effort_timestamp
     return None if ticks is None or not stream.time_base else float(ticks * stream.time_base)
 
 
@@ -157,7 +169,11 @@ def _open(path: Path) -> InputContainer:
     try:
         return av.open(
             f"file:{path}",
-            container_options={"format_whitelist": CONTAINERS, "protocol_whitelist": "file"},
+            container_options={
+                "format_whitelist": CONTAINERS,
+                "protocol_whitelist": "file",
+                "fflags": "+sortdts",  # read an AVI by its index, so that a loss shifts no times
+            },
             # An MP4's header says all that is needed, so its probe need not decode any frames.
             options={"skip_frame": "all"} if is_mp4 else {"max_pixels": str(MAX_FRAME_PIXELS)},
             metadata_errors="replace",
@@ -175,8 +191,14 @@ def _open(path: Path) -> InputContainer:
 def _duration_seconds(stream: av.VideoStream) -> float:
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
-    return (stream.container.duration or 0) / av.time_base
+    return (container_of(stream).duration or 0) / av.time_base
 
 
 def _can_skip_deblocking(stream: av.VideoStream) -> bool:
-    return False
+    """Deblocking is a seventh of H.264's work. In a large, finely coded frame it changes little."""
+    pixels_per_second = stream.width * stream.height * frame_rate(stream)
+    return (
+        stream.codec_context.name == "h264"
+        and min(stream.width, stream.height) >= _FINE_SHORT_SIDE
+        and container_of(stream).bit_rate >= _FINE_BITS_PER_PIXEL * pixels_per_second
+    )

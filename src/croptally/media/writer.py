@@ -7,7 +7,7 @@ from typing import Self
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from croptally.core.boxes import Array, Size
 from croptally.media.colour import BT709
@@ -44,8 +44,8 @@ class VideoWriter:
         picture = self._converter.reformat(
             av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), "rgb24"),
             format="yuv420p",
-            dst_colorspace="ITU709",
-            dst_color_range="MPEG",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
             threads=1,
         )
         seconds = self._written / self._fps if seconds is None else seconds

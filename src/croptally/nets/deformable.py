@@ -39,7 +39,7 @@ def native_convolution(
 def sampled_convolution(
     features: Tensor, weight: Tensor, offsets: Tensor, mask: Tensor, stride: int
 ) -> Tensor:
-    """One bilinear sampling of all nine taps, then a 1×1 convolution over them."""
+    """One bilinear sampling of all nine taps, then one matrix product over them."""
     batch, _, height, width = features.shape
     rows, columns = offsets.shape[2:]
     # Half precision cannot hold a place on a large map.
@@ -49,10 +49,11 @@ def sampled_convolution(
     x = right + (taps % 3 - 1 + stride * torch.arange(columns, device=features.device))
     grid = torch.stack([(2 * x + 1) / width - 1, (2 * y + 1) / height - 1], -1)
     sampled = functional.grid_sample(features.float(), grid.flatten(2, 3), align_corners=False)
-    sampled = sampled * mask.flatten(2)[:, None]  # (batch, channels, taps, rows × columns)
-    return functional.conv2d(
-        sampled.reshape(batch, -1, rows, columns), weight.flatten(1)[:, :, None, None]
-    )
+    # (batch, channels, taps, rows × columns): by far the largest tensor, so it takes the mask's
+    # precision at once, and the mask takes its layout.
+    sampled = sampled.to(mask.dtype) * mask.contiguous().flatten(2)[:, None]
+    filters = weight.flatten(1).expand(batch, -1, -1)
+    return filters.bmm(sampled.flatten(1, 2)).unflatten(2, (rows, columns))
 
 
 class _OnnxDeformConv(torch.autograd.Function):

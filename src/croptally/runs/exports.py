@@ -7,6 +7,7 @@ from typing import Any
 
 from croptally.core.files import replacing, write_csv, write_text
 from croptally.runs import layout
+from croptally.runs.records import Organ
 from croptally.runs.run import Run, Tally
 
 COUNTS_FORMAT = 1
@@ -68,7 +69,10 @@ def write_tracks(run: Run) -> None:
 def _track_rows(run: Run) -> Iterator[str]:
     """The counted organs' rows of detections.txt, under one id and one stage each."""
     stage_index = {stage: index for index, stage in enumerate(run.result.stages)}
-    owners = {str(track): organ for organ in run.organs for track in organ.tracks}
+    owners: dict[str, list[Organ]] = {}  # several only where a rule counts a track again
+    for organ in run.organs:
+        for number in organ.tracks:
+            owners.setdefault(str(number), []).append(organ)
     added = sorted((organ for organ in run.organs if not organ.tracks), key=lambda o: -o.frame)
 
     def added_rows(up_to_frame: float) -> Iterator[str]:
@@ -84,9 +88,11 @@ def _track_rows(run: Run) -> Iterator[str]:
             if not line.endswith("\n"):  # torn, by a kill during a live count
                 break
             frame, track, rest = line.split(",", 2)
-            if (organ := owners.get(track)) and last_frames.get(organ.id) != frame:
-                last_frames[organ.id] = frame
-                if added:
-                    yield from added_rows(int(frame))
-                yield f"{frame},{organ.id},{rest.rsplit(',', 2)[0]},{stage_index[organ.stage]},1\n"
+            if added:
+                yield from added_rows(int(frame))
+            box = rest.rsplit(",", 2)[0]
+            for organ in owners.get(track, ()):
+                if last_frames.get(organ.id) != frame:
+                    last_frames[organ.id] = frame
+                    yield f"{frame},{organ.id},{box},{stage_index[organ.stage]},1\n"
     yield from added_rows(float("inf"))

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from croptally.core.errors import RunError
 from croptally.core.files import write_csv, write_text
+from croptally.runs.harvest import read_harvest
 from croptally.runs.ranges import Range
 from croptally.runs.run import Run, is_run
 
@@ -59,7 +60,7 @@ class FarmRow:
             longitude=footage.longitude,
             stages=run.stages,
             total_range=run.total_range,
-            ready=run.ready_stages,
+            ready=read_harvest(run).stages,
             complete=run.complete,
             warnings=tuple(map(str, run.warnings)),
         )

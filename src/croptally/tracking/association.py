@@ -22,6 +22,7 @@ from croptally.tracking.organs import (
 # Costs are -2 log of the odds that a sighting is this organ and not a new one, so 0 is the gate.
 # New organs are spread over the frame, which makes the odds of an exact hit depend on its size.
 NEW_ORGAN_COST = 3.0
+STALE = 3.0
 TAIL = 6  # Student's degrees of freedom: boxes of half-hidden organs are far off
 SIZE_DEVIATION = 0.18  # of the logarithm of a side
 MAX_REACH = 0.25  # in frame lengths
@@ -171,7 +172,7 @@ def _costs(organs: Array, sightings: Sightings) -> Array:
         + np.log(spread * (spread + levers[rows]) * (2 * np.pi / length**2) ** 2)
         - NEW_ORGAN_COST
         + 3 / np.sqrt(np.maximum(organs["sightings"][rows], 1))
-        + np.minimum(organs["streak"][rows], 2)
+        + STALE * np.log1p(organs["streak"][rows])
         - 3 * np.log(np.minimum(sightings.merits[columns], 1) + 1e-3)
     )
     return costs

@@ -80,7 +80,7 @@ class Camera:
         guess, length = self.motion(frame), max(self._size)
         travel = abs(guess.shift) / length
         if self._flow and self._followed:
-            prior = Motion.about(self._size, guess, 0.002 + 0.1 * travel, 0.005 + travel)
+            prior = Motion.about(self._size, guess, 0.002, 0.005 + travel)
             return prior, self._flow.traces, self._flow.scenery(self._size)
         frames = max(self.frames_since(frame), 1)
         slide_doubt = min(0.3, (self._rate_doubt + 0.001) * frames + 0.15 * travel)

@@ -7,6 +7,7 @@ import numpy as np
 from croptally.core.boxes import Array, Size
 from croptally.tracking.motion import Anchors, Motion, dot, give, mahalanobis
 from croptally.tracking.pictures import (
+    CORNER_CELLS,
     MIN_POINTS,
     Picture,
     common_motion,
@@ -20,6 +21,8 @@ from croptally.tracking.pose import Similarity, transform
 # on every MAX_STRIDE-th frame.
 STEP_TRAVEL = 0.04
 MAX_STRIDE = 3
+MAX_SCENERY = 90
+UNKNOWN_NEARNESS_VARIANCE = 0.4**2
 
 
 class Flow:
@@ -36,23 +39,27 @@ class Flow:
 
     def plant(self, boxes: Array) -> None:
         """Start afresh on the latest picture, with a point on each box."""
-        points = np.concatenate([self.picture.corners, self.picture.points_on(boxes)])
-        corners = len(self.picture.corners)
-        known = np.flatnonzero(np.isfinite(self._points[:, 0]))
-        if corners and len(scenery := known[known < self._corners]):
-            # Each point takes over from its nearest old one: its pace, and on scenery its depth.
-            old = self._points[known]
-            gaps = (old * old).sum(1) - 2 * np.nan_to_num(points) @ old.T
-            self._velocities = self._velocities[known[gaps.argmin(1)]]
-            parents = scenery[gaps[:corners, : len(scenery)].argmin(1)]
-            gaps = (points[:corners] - self._points[parents]) / max(self.picture.size)
-            self._nearness = self._nearness[parents]
-            self._nearness_variance = self._nearness_variance[parents] + 4 * dot(gaps, gaps)
+        alive = np.flatnonzero(np.isfinite(self._points[: self._corners, 0]))[-MAX_SCENERY:]
+        kept, fresh = self._points[alive], self.picture.corners
+        nearness: Array | float = 1.0
+        if len(alive):
+            gaps = _squared_distances(fresh, kept)
+            empty = gaps.min(1) > 0.5 * self.picture.luma.size / CORNER_CELLS
+            fresh, nearness = fresh[empty], self._nearness[alive[gaps[empty].argmin(1)]]
+        self._nearness = np.concatenate([self._nearness[alive], np.ones(len(fresh)) * nearness])
+        self._nearness_variance = np.concatenate(
+            [self._nearness_variance[alive], np.full(len(fresh), UNKNOWN_NEARNESS_VARIANCE)]
+        )
+        points = np.concatenate([kept, fresh, self.picture.points_on(boxes)])
+        known = np.isfinite(self._points[:, 0])
+        if known.any():
+            # Near and far points move differently, so each starts at its nearest old one's pace.
+            nearest = _squared_distances(np.nan_to_num(points), self._points[known]).argmin(1)
+            self._velocities = self._velocities[known][nearest]
         else:
             self._velocities = self._moved(points, self.rate) - points
-            self._nearness, self._nearness_variance = np.ones(corners), np.full(corners, 0.25)
         self._start = self._points = points
-        self._corners, self.motion = corners, Similarity()
+        self._corners, self.motion = len(self._nearness), Similarity()
 
     def scenery(self, size: Size) -> Anchors:
         """The scenery's points as they lay at the keyframe, and how they have moved."""
@@ -126,6 +133,10 @@ class Flow:
 
     def _moved(self, points: Array, motion: Similarity) -> Array:
         return transform(points, motion.matrix(self.picture.size, self.picture.scale))
+
+
+def _squared_distances(first: Array, second: Array) -> Array:
+    return dot(first, first)[:, None] + dot(second, second) - 2 * first @ second.T
 
 
 def _faster(distances: Array, rank: float = 0.8) -> float:

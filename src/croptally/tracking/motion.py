@@ -16,7 +16,7 @@ from croptally.core.boxes import Array, Size
 from croptally.tracking.pose import Similarity
 
 # The terms, all in pixels at u = 1.
-SLIDE, APPROACH, PAN, ROLL, ZOOM = slice(0, 2), 2, slice(3, 5), 5, 6
+SLIDE, APPROACH, PAN, ROLL, ZOOM, SKEW = slice(0, 2), 2, slice(3, 5), 5, 6, slice(7, 9)
 TERMS = 15
 # Columns: slide (2), approach, pan (2), roll, zoom, stretch and shear, and perspective (6).
 _REPEATS = 2, 1, 2, 1, 1, 2, 6
@@ -77,15 +77,18 @@ class Motion:
     @property
     def similarity(self) -> Similarity:
         """The motion of the row itself, at the frame's middle."""
-        turn = complex(self.terms[APPROACH] + self.terms[ZOOM], self.terms[ROLL])
-        return Similarity(1 + turn / max(self.size), complex(*self.terms[SLIDE] + self.terms[PAN]))
+        terms, length = self.terms.tolist(), max(self.size)
+        slide, pan, skew = (complex(*terms[part]) for part in (SLIDE, PAN, SKEW))
+        # Along the slide, a slope of depth looks just like zoom or roll. So read both across it.
+        skew *= slide.conjugate() ** 2 / (abs(slide) ** 2 + (0.001 * length) ** 2)
+        turn = complex(terms[APPROACH] + terms[ZOOM] - skew.real, terms[ROLL] + skew.imag)
+        return Similarity(1 + turn / length, slide + pan)
 
     @property
     def lasting(self) -> Similarity:
         """The part that will probably go on. The rest is shake, or the fit's own noise."""
         terms = self.terms.copy()
-        terms[PAN] *= 0.7
-        terms[[APPROACH, ROLL, ZOOM]] *= 0.7
+        terms[APPROACH:] *= 0.7
         return Motion(self.size, terms, self.covariance).similarity
 
     @property
@@ -124,35 +127,40 @@ class Motion:
         return self.terms[SLIDE] + self.terms[APPROACH] * self._offsets(points)
 
     def growth(self, nearness: Array) -> Array:
-        return np.maximum(
-            1 + (nearness * self.terms[APPROACH] + self.terms[ZOOM]) / max(self.size), 0.1
-        )
+        zoom = abs(self.similarity.turn) + (nearness - 1) * self.terms[APPROACH] / max(self.size)
+        return np.maximum(zoom, 0.1)
 
     def fitted(self, anchors: Anchors) -> "Motion":
         """The belief after seeing the anchors. Those that disagree with the rest lose weight."""
         if not len(anchors.points):
             return self
-        design = self._design(anchors.points, anchors.nearness)
-        by_point = design.reshape(-1, 2, TERMS)
+        points, variance, spread = anchors.points, anchors.nearness_variance, anchors.spread
+        design, offsets = self._design(points, anchors.nearness), self._offsets(points)
         precision = np.diag(1 / self.covariance.diagonal())
         surprise = anchors.displacements.ravel() - design @ self.terms
-        # The slide is not known yet, but near things move about as they were seen to.
-        lever = anchors.lever + anchors.displacements / np.maximum(anchors.nearness, 0.3)[:, None]
-        weights, fit = np.ones(len(lever)), self
-        for round_ in range(ROBUST_ROUNDS):
-            along = give(anchors.spread, lever, anchors.nearness_variance)[:, None] * lever
-            weighted = by_point - along[:, :, None] * (lever[:, None] @ by_point)
-            weighted = (weighted * (weights / anchors.spread)[:, None, None]).reshape(-1, TERMS)
-            covariance = np.linalg.inv(precision + weighted.T @ design)
-            change = covariance @ (weighted.T @ surprise)
-            fit = Motion(self.size, self.terms + change, covariance)
-            lever = anchors.lever + fit.parallax(anchors.points)
+        terms, change = self.terms, np.zeros(TERMS)
+        slopes = design.reshape(-1, 2, TERMS).copy()
+        for round_ in range(ROBUST_ROUNDS + 1):
+            lever = anchors.lever + terms[SLIDE] + terms[APPROACH] * offsets
             residuals = (surprise - design @ change).reshape(-1, 2)
-            errors = mahalanobis(residuals, anchors.spread, lever, anchors.nearness_variance)
+            gain, along = give(spread, lever, variance), dot(lever, residuals)
+            errors = (dot(residuals, residuals) - gain * along * along) / spread
             typical = max(1.0, float(np.sort(errors)[len(errors) // 2]) / 1.4)
-            weights = 1 / (typical + errors / (4 - round_))
-        misfit = (typical - 1) * float(anchors.spread.mean())
-        return Motion(self.size, fit.terms, fit.covariance, misfit)
+            if round_ == ROBUST_ROUNDS:
+                break
+            # Nearness is refined along with the terms. Regressing on its noisy values instead
+            # would shrink the slide at every step, until no parallax was left.
+            if round_:
+                nearness = anchors.nearness + gain * along
+                slopes[:, 0, 0] = slopes[:, 1, 1] = nearness
+                slopes[:, :, APPROACH] = nearness[:, None] * offsets
+            weights = 1 / (spread * (typical + errors / 4))
+            weighted = slopes - (gain[:, None] * lever)[:, :, None] * (lever[:, None] @ slopes)
+            weighted = (weighted * weights[:, None, None]).reshape(-1, TERMS)
+            covariance = np.linalg.inv(precision + weighted.T @ slopes.reshape(-1, TERMS))
+            change = change + covariance @ (weighted.T @ residuals.ravel() - precision @ change)
+            terms = self.terms + change
+        return Motion(self.size, terms, covariance, (typical - 1) * float(spread.mean()))
 
     def _offsets(self, points: Array) -> Array:
         # A quadratic must not be followed far outside the frame.

@@ -98,8 +98,7 @@ class RowMap:
         travel = before.distance(self._pose)
         weight = confirmation.look_weight(travel, camera.frames_since(frame) or 9)
 
-        slide = float(np.hypot(*motion.terms[:2])) / self._pose.length
-        offset = motion.pan_share * min(0.5, 2 * slide)
+        offset = motion.pan_share * min(0.5, 4 * travel)
         front = nearest_row_nearness(organs[seen_as >= 0]) or 1.0
         factor = front ** min(1.0, travel * (4 if front > 0.7 else 0.1))
         organs["nearness"] = (organs["nearness"] + offset) / factor
