@@ -30,20 +30,18 @@ def encode(
     prepare=None, options=None, **container,
 ):  # fmt: skip
     """Frames are RGB arrays or VideoFrames, at 30 a second unless `times` says otherwise."""
-    with av.open(
-        target if hasattr(target, "write") else f"file:{target}", "w", **container
-    ) as file:
+    with av.open(target, "w", **container) as file:
         stream = file.add_stream(codec, 30, QUICK.get(codec, {}) | (options or {}))
         pictures = [
             av.VideoFrame.from_ndarray(each, "rgb24") if isinstance(each, np.ndarray) else each
             for each in frames
         ]
         tick = TICK if times else Fraction(1, 30)
-        stream.width, stream.height = pictures[0].width, pictures[0].height
-        stream.pix_fmt, stream.gop_size, stream.thread_count = pix_fmt, gop, 1
-        stream.codec_context.time_base = tick
+        stream.cctx.width, stream.cctx.height = pictures[0].width, pictures[0].height
+        stream.cctx.pix_fmt, stream.cctx.gop_size, stream.cctx.thread_count = pix_fmt, gop, 1
+        stream.cctx.time_base = tick
         if not codec.startswith("libx"):
-            stream.bit_rate = 1_000_000
+            stream.cctx.bit_rate = 1_000_000
         if prepare:
             prepare(stream)
         if sound_seconds:

@@ -37,7 +37,7 @@ def write(path, signal, matrix, full=False, bits=8, transfer=1, primaries=1, tag
         samples.reshape(plane.height, -1)[:, : plane.width] = row
 
     def tag(stream):
-        for each in (stream.codec_context, picture) if tagged else ():
+        for each in (stream.cctx, picture) if tagged else ():
             each.colorspace, each.color_range = matrix, 2 if full else 1
             each.color_trc, each.color_primaries = transfer, primaries
 

@@ -54,7 +54,10 @@ def test_a_silent_connection_is_given_up_and_made_again(monkeypatch):
 
     monkeypatch.setattr(web, "SILENCE_SECONDS", 0.4)
     pieces, content_type = motion_jpeg(WALK)
-    with Camera(Stalling(pieces), content_type) as camera, open_stream(camera.url, patiently, 9) as s:
+    with (
+        Camera(Stalling(pieces), content_type) as camera,
+        open_stream(camera.url, patiently, 9) as s,
+    ):
         assert any(place(frame) > 20 for frame in s)
         assert len(camera.requests) >= 2
         assert not s.complete

@@ -68,7 +68,7 @@ def test_rotation_and_mirroring_are_applied(tmp_path, degrees, mirrored):
 
 def test_oblong_pixels_are_made_square(tmp_path):
     def widen(stream):
-        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+        stream.cctx.sample_aspect_ratio = Fraction(4, 3)
 
     footage, frames = read(encode(tmp_path / "a.mp4", pan(2, (120, 96)), prepare=widen))
     assert footage.size == (160, 96)

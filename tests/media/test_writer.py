@@ -17,7 +17,7 @@ def test_any_size_gives_h264_that_a_browser_plays(tmp_path, size, stored):
         for seconds in times:
             writer.write(np.full((size[1], size[0], 3), RED, np.uint8), seconds)
     with av.open(path) as file:
-        coder = file.streams.video[0].codec_context
+        coder = file.streams.video[0].cctx
         assert (coder.name, coder.pix_fmt, coder.colorspace) == ("h264", "yuv420p", 1)
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
     with open_footage(path) as footage:

@@ -85,7 +85,6 @@ def _open(
             form,
             container_options=options | _PROBE,
             timeout=(_OPEN_SECONDS, SILENCE_SECONDS),
-            metadata_errors="replace",
         )
     except av.ExitError:
         cause = "no answer"
@@ -105,7 +104,10 @@ def _connection(
     except BaseException:
         close()
         raise
-    stream.thread_type, stream.thread_count = "AUTO", min(usable_cores(), _MAX_DECODER_THREADS)
+    stream.cctx.thread_type, stream.cctx.thread_count = (
+        "AUTO",
+        min(usable_cores(), _MAX_DECODER_THREADS),
+    )
     return Connection(frame_rate(stream), _stream_frames(stream, name, close), finite)
 
 
@@ -149,7 +151,7 @@ def _decode(stream: av.VideoStream, packets: "_Backlog") -> Iterator[av.VideoFra
     while True:
         packet = packets.take()
         with suppress(av.FFmpegError):  # as when the stream is joined between keyframes
-            yield from stream.codec_context.decode(packet)
+            yield from stream.cctx.decode(packet)
         if packet is None:
             return
 

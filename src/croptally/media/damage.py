@@ -32,7 +32,7 @@ class DamageLog:
 
     def __init__(self, stream: VideoStream, fps: float, cut_off: bool) -> None:
         self._stream, self._period, self._cut_off = stream, 1 / fps, cut_off
-        self._codec = stream.codec_context.codec.canonical_name
+        self._codec = stream.cctx.codec.canonical_name
         self._matroska = "matroska" in stream.container.format.name
         self._faults: list[float] = []
         self._suspects: list[float] = []

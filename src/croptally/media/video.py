@@ -45,13 +45,13 @@ class VideoFile(Footage):
                 facts = file, path.stat().st_size, self._container.format.name
                 self.damage = DamageLog(stream, frame_rate(stream), is_cut_off(*facts))
                 # On several threads, FFmpeg may hand over the last frame before it has marked it.
-                stream.thread_count = 1 if may_end_mid_frame(*facts) else threads
-            stream.thread_type = "AUTO"
-            if stream.codec_context.name == "hevc":
+                stream.cctx.thread_count = 1 if may_end_mid_frame(*facts) else threads
+            stream.cctx.thread_type = "AUTO"
+            if stream.cctx.name == "hevc":
                 # Otherwise one lost frame hides all the others up to the next keyframe.
-                stream.codec_context.options["flags"] = "+output_corrupt"
+                stream.cctx.options["flags"] = "+output_corrupt"
             if not exact and _can_skip_deblocking(stream):
-                stream.codec_context.options["skip_loop_filter"] = "all"
+                stream.cctx.options["skip_loop_filter"] = "all"
             pictures = self._decode()
             first = next(pictures, None)
             if first is None:
@@ -103,7 +103,7 @@ class VideoFile(Footage):
         shown = None
         for packet in chain(self._packets(), [None]):
             try:
-                pictures = self._stream.codec_context.decode(packet)
+                pictures = self._stream.cctx.decode(packet)
             except av.FFmpegError:
                 self.damage.fault(shown)
                 continue
@@ -133,12 +133,12 @@ def video_stream(container: InputContainer, name: object) -> av.VideoStream:
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:
         raise InputError(f"{name}: holds {'only sound' if container.streams.audio else 'no video'}")
-    decodable = [stream for stream in streams if stream.codec_context is not None]
+    decodable = [stream for stream in streams if stream.cctx is not None]
     if not decodable:
         raise InputError(f"{name}: its video is in a codec that cannot be decoded")
-    stream = max(decodable, key=lambda stream: stream.width * stream.height)
-    check_frame_size((stream.width, stream.height), name)
-    stream.codec_context.options["max_pixels"] = str(MAX_FRAME_PIXELS)
+    stream = max(decodable, key=lambda stream: stream.cctx.width * stream.cctx.height)
+    check_frame_size((stream.cctx.width, stream.cctx.height), name)
+    stream.cctx.options["max_pixels"] = str(MAX_FRAME_PIXELS)
     return stream
 
 
@@ -168,7 +168,7 @@ def _open(path: Path) -> InputContainer:
     is_mp4 = head[4:] == b"ftyp"
     try:
         return av.open(
-            f"file:{path}",
+            path,
             container_options={
                 "format_whitelist": CONTAINERS,
                 "protocol_whitelist": "file",
@@ -176,7 +176,6 @@ def _open(path: Path) -> InputContainer:
             },
             # An MP4's header says all that is needed, so its probe need not decode any frames.
             options={"skip_frame": "all"} if is_mp4 else {"max_pixels": str(MAX_FRAME_PIXELS)},
-            metadata_errors="replace",
         )
     except av.FFmpegError as error:
         cause = (
@@ -196,9 +195,9 @@ def _duration_seconds(stream: av.VideoStream) -> float:
 
 def _can_skip_deblocking(stream: av.VideoStream) -> bool:
     """Deblocking is a seventh of H.264's work. In a large, finely coded frame it changes little."""
-    pixels_per_second = stream.width * stream.height * frame_rate(stream)
+    pixels_per_second = stream.cctx.width * stream.cctx.height * frame_rate(stream)
     return (
-        stream.codec_context.name == "h264"
-        and min(stream.width, stream.height) >= _FINE_SHORT_SIDE
+        stream.cctx.name == "h264"
+        and min(stream.cctx.width, stream.cctx.height) >= _FINE_SHORT_SIDE
         and container_of(stream).bit_rate >= _FINE_BITS_PER_PIXEL * pixels_per_second
     )

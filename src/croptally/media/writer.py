@@ -20,13 +20,13 @@ class VideoWriter:
 
     def __init__(self, path: str | Path, size: Size, fps: float, *, crf: int = 23) -> None:
         self._size, self._fps = size, fps
-        self._container = av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"})
+        self._container = av.open(Path(path), "w", "mp4", options={"movflags": "+faststart"})
         # Without B-frames, frames are stored in their order, and uneven times stay exact.
         options = {"preset": "superfast", "crf": str(crf), "bf": "0"}
         self._stream = self._container.add_stream(
             "libx264", Fraction(fps).limit_denominator(1001), options
         )
-        encoder = self._stream.codec_context
+        encoder = self._stream.cctx
         encoder.width, encoder.height = (side + side % 2 for side in size)
         encoder.pix_fmt, encoder.time_base, encoder.thread_type = "yuv420p", _TICK, "FRAME"
         encoder.colorspace = encoder.color_primaries = encoder.color_trc = BT709
