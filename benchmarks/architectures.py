@@ -19,15 +19,16 @@ from croptally.nets.architectures import build
 from croptally.training.cost import gflops, latency_ms
 from croptally.training.export import to_onnx
 
-SIDE = 512
+SIDE = 448
 STEP_BATCH, STEP_SIDE, STEPS = 4, 256, 3
 COMPARED = "fpndyh-yolov5", "yolo-deepsort", "yolov5s", "swift"
 EQUAL_BUDGET = {
-    "epochs": 150,
+    "minutes": 4,
     "long_side": SIDE,
-    "crop_side": 320,
-    "batch": 32,
-    "validations": 5,
+    "crop_side": 256,
+    "batch": 24,
+    "optimiser.learning_rate": 0.003,
+    "validations": 4,
     "frozen_stride": 0,
     "frozen_depthwise": False,
 }

@@ -18,13 +18,13 @@ from croptally.api.simulate import RowSettings, simulate, simulate_photos
 from croptally.api.training import training_settings
 from croptally.metrics.counts import CountScores
 
-PHOTOS, VIDEOS = 200, 5
+PHOTOS, VIDEOS = 100, 5
 # As in the paper, a bed is 2 m long. Every bud passes the middle of the frame.
 BED = RowSettings("cabbage", whole_row=True, metres_per_second=0.2, seconds=11)
 METHODS = {"cabbage-paper": {"preset": "cabbage-paper"}, "map": {}}
 FAULTS = "missed", "duplicates", "false", "wrong_stage"
-# The paper's preset, at half its size: the simulator's frames have half the paper's side.
-SMALLER = {"long_side": 640, "crop_side": 384, "validations": 10}
+# The paper's preset at half its scale, on crops, for a budget in minutes.
+SMALLER = {"minutes": 3.5, "long_side": 640, "crop_side": 256, "batch": 16, "validations": 5}
 
 
 def trained_model():
