@@ -34,6 +34,11 @@ def clip(codec, container):
     return data.getvalue()
 
 
+class Pipe(io.BytesIO):
+    def seekable(self):
+        return False
+
+
 def read(path, threads=3):
     with open_footage(path, threads=threads) as footage:
         frames = list(footage)
@@ -107,10 +112,6 @@ def test_blank_frames_are_no_damage(tmp_path, codec, pix_fmt):
 
 @pytest.mark.parametrize("container", ["matroska", "avi", "mpegts"])
 def test_a_file_recorded_through_a_pipe_is_complete(tmp_path, container):
-    class Pipe(io.BytesIO):
-        def seekable(self):
-            return False
-
     (tmp_path / "row").write_bytes(encode(Pipe(), pan(), format=container).getvalue())
     footage, frames = read(tmp_path / "row")
     assert (footage.complete, len(frames)) == (True, 30)
@@ -130,3 +131,26 @@ def test_a_transport_stream_cut_between_packets_is_damaged(tmp_path, packets):
         frame = next(p for p in file.demux() if p.pos > packets * 188 and p.size > 2000)
     (tmp_path / "row.ts").write_bytes(data[: frame.pos + 4 * 188])
     assert not read(tmp_path / "row.ts")[0].complete
+
+
+def test_an_hevc_transport_stream_cut_between_packets_is_damaged(tmp_path):
+    data = clip("libx265", "mpegts")
+    with av.open(io.BytesIO(data)) as file:
+        frame = next(p for p in file.demux() if p.pos > len(data) / 2 and p.size > 2000)
+    (tmp_path / "row.ts").write_bytes(data[: frame.pos + 4 * 188])
+    assert not read(tmp_path / "row.ts")[0].complete
+
+
+def test_joined_transport_streams_are_complete(tmp_path):
+    (tmp_path / "row.ts").write_bytes(clip("libx264", "mpegts") * 2)
+    footage, frames = read(tmp_path / "row.ts")
+    assert footage.complete
+    assert [frame.seconds for frame in frames] == pytest.approx(np.arange(2 * FRAMES) / 30)
+
+
+def test_a_browsers_recording_that_is_cut_off_is_damaged(tmp_path):
+    path = tmp_path / "row.webm"
+    path.write_bytes(encode(Pipe(), pan(), "libvpx", format="webm").getvalue())
+    assert read(path)[0].complete
+    cut(path, 0.6)
+    assert not read(path)[0].complete

@@ -66,13 +66,14 @@ def test_rotation_and_mirroring_are_applied(tmp_path, degrees, mirrored):
     assert np.array_equal(frames[1].luma(80), shown(plain[1].luma(80)))
 
 
-def test_oblong_pixels_are_made_square(tmp_path):
+@pytest.mark.parametrize(("aspect", "width"), [(Fraction(4, 3), 160), (Fraction(101, 100), 120)])
+def test_oblong_pixels_are_made_square(tmp_path, aspect, width):
     def widen(stream):
-        stream.cctx.sample_aspect_ratio = Fraction(4, 3)
+        stream.cctx.sample_aspect_ratio = aspect
 
     footage, frames = read(encode(tmp_path / "a.mp4", pan(2, (120, 96)), prepare=widen))
-    assert footage.size == (160, 96)
-    assert frames[0].rgb().shape == (96, 160, 3)
+    assert footage.size == (width, 96)
+    assert frames[0].rgb().shape == (96, width, 3)
 
 
 @pytest.mark.parametrize(("codec", "pix_fmt"), [("libvpx-vp9", "yuv420p"), ("libx264", "yuv444p")])

@@ -5,6 +5,7 @@ complaint. Yet the number of frames proves nothing, since edit lists, hidden fra
 rates all make it differ from the header's. So the evidence is taken from the bytes.
 """
 
+import math
 import re
 from bisect import bisect_right
 from typing import BinaryIO
@@ -25,6 +26,7 @@ _MAX_SUSPECTS = 2
 _TS_PACKET_BYTES = 188
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _MATROSKA_MAX_HEADER_BYTES = 1024  # between one packet and the next
+_MATROSKA_TAIL_BYTES = 32  # after a packet, in its own block
 
 
 class DamageLog:
@@ -38,6 +40,7 @@ class DamageLog:
         self._suspects: list[float] = []
         self._keyframes: list[float] = []
         self._packets = 0
+        self._flagged_packet = -math.inf  # the number of the latest that the reader called corrupt
         self._seconds = 0.0  # of the latest video packet
         self._reached_seconds = 0.0  # by any stream
         self._reached_byte: int | None = None
@@ -60,7 +63,7 @@ class DamageLog:
         self._last_was_cut = packet.is_corrupt
         if self._matroska and packet.pos is not None:
             # Past a broken header the reader skips silently to the next cluster.
-            if self._unread_before(packet.pos):
+            if self._unread(packet.pos) > _MATROSKA_MAX_HEADER_BYTES:
                 self.fault(self._seconds)
             self._reached_byte = packet.pos + packet.size
         ticks = packet.pts if packet.pts is not None else packet.dts
@@ -69,10 +72,13 @@ class DamageLog:
         if packet.stream_index != self._stream.index:
             return
         self._packets += 1
-        self._seconds = seconds
+        previous, self._seconds = self._seconds, seconds
         if packet.is_keyframe:
+            if seconds < previous and self._packets - self._flagged_packet <= 2 and self._faults:
+                self._faults.pop()  # two recordings were joined, so the packets' counter jumped
             self._keyframes.append(seconds)
         if packet.is_corrupt:
+            self._flagged_packet = self._packets
             self.fault(seconds)
         elif self._codec in _DENSE_CODECS or self._codec == "mjpeg":
             self._look_for_zeros(bytes(packet))
@@ -92,7 +98,9 @@ class DamageLog:
             failed
             or self._last_was_cut
             or self._packets < len(self._stream.index_entries)
-            or (short and self._unread_before(container.size or 0))
+            or (short and self._unread(container.size or 0) > _MATROSKA_MAX_HEADER_BYTES)
+            # A browser's recording states no length, but then no index follows its last frame.
+            or (not container.duration and self._unread(container.size or 0) > _MATROSKA_TAIL_BYTES)
         )
 
     def notices(self, first: float, last: float, promised_seconds: float) -> tuple[Notice, ...]:
@@ -135,9 +143,9 @@ class DamageLog:
         else:
             self._suspects.append(self._seconds)
 
-    def _unread_before(self, position: int) -> bool:
-        reached = self._reached_byte
-        return reached is not None and position - reached > _MATROSKA_MAX_HEADER_BYTES
+    def _unread(self, position: int) -> int:
+        """In Matroska, the bytes from the latest packet to this position."""
+        return 0 if self._reached_byte is None else position - self._reached_byte
 
 
 def is_cut_off(file: BinaryIO, size: int, container: str) -> bool:

@@ -86,7 +86,9 @@ class Player:
             if matrix
             else 1
         )
-        width = max(1, round(first.width * (stream.sample_aspect_ratio or 1)))
+        aspect = float(stream.sample_aspect_ratio) if stream.sample_aspect_ratio else 1.0
+        # Scaling to a rounded size leaves pixels nearly square, and labels count those as they are.
+        width = first.width if abs(aspect - 1) < 0.02 else max(1, round(first.width * aspect))
         self.size = turned_size((width, first.height), self._orientation)
         self._peak_luma = 0
 

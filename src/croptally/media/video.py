@@ -43,11 +43,12 @@ class VideoFile(Footage):
             self.recorded, self.latitude, self.longitude = video_origin(self._container.metadata)
             with path.open("rb") as file:
                 facts = file, path.stat().st_size, self._container.format.name
-                self.damage = DamageLog(stream, frame_rate(stream), is_cut_off(*facts))
-                # On several threads, FFmpeg may hand over the last frame before it has marked it.
-                stream.cctx.thread_count = 1 if may_end_mid_frame(*facts) else threads
-            stream.cctx.thread_type = "AUTO"
-            if stream.cctx.name == "hevc":
+                cut_off, may_be_cut = is_cut_off(*facts), may_end_mid_frame(*facts)
+            is_hevc = stream.cctx.name == "hevc"
+            # Other decoders tell whether the last frame is whole, but reliably only on one thread.
+            self.damage = DamageLog(stream, frame_rate(stream), cut_off or (may_be_cut and is_hevc))
+            stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", 1 if may_be_cut else threads
+            if is_hevc:
                 # Otherwise one lost frame hides all the others up to the next keyframe.
                 stream.cctx.options["flags"] = "+output_corrupt"
             if not exact and _can_skip_deblocking(stream):
@@ -143,8 +144,9 @@ def video_stream(container: InputContainer, name: object) -> av.VideoStream:
 
 
 def frame_rate(stream: av.VideoStream) -> float:
-    # Where the length is unknown, the average is taken from a few frames, or is only a default.
-    average = stream.average_rate if container_of(stream).duration else None
+    # Without a length the average is from a few frames, and in AVI it may count empty ones.
+    container = container_of(stream)
+    average = container.duration and container.format.name != "avi" and stream.average_rate
     return float(average or stream.guessed_rate or DEFAULT_FPS)
 
 
