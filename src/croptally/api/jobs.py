@@ -21,11 +21,12 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from croptally.api.fine_tuning import DEFAULT_MINUTES
-from croptally.api.labelling import DEFAULT_FRAMES, MAX_FRAMES, check_stages
+from croptally.api.frames import DEFAULT_COUNT
+from croptally.api.labelling import MAX_FRAMES, check_stages
 from croptally.api.review import is_labelling
 from croptally.api.reviewed_frames import check_reviewed
 from croptally.api.workspace import LABELS, MODELS, NotFoundError, Workspace
-from croptally.core.errors import CroptallyError, LimitError, RunError
+from croptally.core.errors import LimitError, RunError
 from croptally.core.files import write_text
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 
@@ -61,7 +62,7 @@ class FramesRequest(Request):
     kind: Literal["frames"] = "frames"
     video: str
     stages: list[str]
-    frames: int = Field(DEFAULT_FRAMES, ge=1, le=MAX_FRAMES)
+    frames: int = Field(DEFAULT_COUNT, ge=1, le=MAX_FRAMES)
 
 
 class TrainRequest(Request):
@@ -218,7 +219,7 @@ class Jobs:
             try:
                 scratch.mkdir()
                 self._run(job, scratch)
-            except (CroptallyError, OSError) as error:
+            except Exception as error:  # whatever ends one job, the others must still run
                 with self._changed:
                     if job.state == "running" and not self._closing:
                         job.state, job.error = "failed", str(error)

@@ -10,22 +10,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from croptally import __version__
-from croptally.api.frames import _reported as reported
+from croptally.api.frames import DEFAULT_COUNT, take_frames
 from croptally.api.review import LABELLING
 from croptally.core.errors import InputError, LimitError
 from croptally.core.files import write_text
 from croptally.core.limits import MAX_STAGES
 from croptally.core.progress import Progress, silent
 from croptally.datasets.text import stage_key
-from croptally.datasets.writing import JPEG_QUALITY, new_folder
+from croptally.datasets.writing import new_folder
 from croptally.media.footage import open_footage
-from croptally.media.photos import encode_jpeg
-from croptally.media.sampling import well_spread
 from croptally.runs import layout
 from croptally.runs.records import Footage, Result, View
 from croptally.runs.run import Run, open_run
 
-DEFAULT_FRAMES = 30
 MAX_FRAMES = 1000
 
 
@@ -33,7 +30,7 @@ def start_labelling(
     footage: str | Path,
     out: str | Path,
     stages: Sequence[str],
-    frames: int = DEFAULT_FRAMES,
+    frames: int = DEFAULT_COUNT,
     progress: Progress = silent,
 ) -> Run:
     """Store sharp, well-spread frames at full size in a new folder that the app can open."""
@@ -41,15 +38,15 @@ def start_labelling(
     if not 1 <= frames <= MAX_FRAMES:
         raise LimitError(f"take from 1 to {MAX_FRAMES} frames, not {frames}")
     with open_footage(footage) as video, new_folder(Path(out)) as draft:
-        with open_footage(footage, exact=False) as first_pass:
-            chosen = well_spread(reported(first_pass, "Choosing frames", progress), frames)
-        (draft / layout.VIEWS).mkdir()
-        views, length = [], 0
-        for frame in reported(video, "Saving frames", progress):
-            length = frame.index + 1
-            if frame.index in chosen:
-                views.append(View(frame=length, seconds=round(frame.seconds, 3)))
-                layout.view_path(draft, length).write_bytes(encode_jpeg(frame.rgb(), JPEG_QUALITY))
+        photos, notices = take_frames(
+            footage, draft / layout.VIEWS, count=frames, progress=progress
+        )
+        views = []
+        for photo in photos:
+            number = int(photo.stem.rpartition("frame")[2])
+            photo.rename(layout.view_path(draft, number))
+            views.append(View(frame=number, seconds=round((number - 1) / video.fps, 3)))
+        length = video.frame_count or views[-1].frame
         result = Result(
             version=__version__,
             created=datetime.now(UTC).replace(microsecond=0),
@@ -65,7 +62,7 @@ def start_labelling(
             model=None,
             settings={"method": LABELLING},
             stages=stages,
-            warnings=video.notices,
+            warnings=notices,
             elapsed_seconds=round(time.perf_counter() - started, 3),
             organs=(),
             views=tuple(views),

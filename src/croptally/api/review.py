@@ -125,7 +125,7 @@ class Review:
         return layout.view_path(self.folder, frame)
 
     def _cut_picture(self, organ: Organ) -> None:
-        if self.frame_picture(organ.frame).exists():
+        if not is_labelling(self.result) and self.frame_picture(organ.frame).exists():
             pixels = read_photo(self.frame_picture(organ.frame))
             scale = pixels.shape[1] / self.result.footage.size[0]
             jpeg = organ_picture(ArrayFrame.of(pixels), [edge * scale for edge in organ.box])

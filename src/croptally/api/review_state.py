@@ -159,12 +159,11 @@ def corrected_state(review: Review, changed: set[int]) -> Corrected:
 
 
 def frame_state(review: Review, frame: int) -> FrameState:
-    views = review.run.views
-    view = next((view for view in views if view.frame == frame), None)
+    run = review.run
+    view = next((view for view in run.views if view.frame == frame), None)
     if view is None:
         raise InputError(f"frame {frame} is not one of the stored frames")
-    expected = expected_boxes(views, view, review.result.footage.size)
-    return FrameState(frame=frame, boxes=view.boxes, expected=expected)
+    return FrameState(frame=frame, boxes=view.boxes, expected=expected_boxes(run, view))
 
 
 def sightings(review: Review, organ: int) -> list[Sighting]:

@@ -115,9 +115,7 @@ def _photos(
     for view, rgb in _pictures(run, views):
         labels = [(box, stage_of[id_]) for id_, box in view.boxes.items()]
         if with_unsure:
-            unsure = [
-                (b, stage_of[id_]) for id_, b in expected_boxes(run.views, view, size).items()
-            ]
+            unsure = [(box, stage_of[id_]) for id_, box in expected_boxes(run, view).items()]
             if table is not None:
                 unsure += [(b, stages.index(stage)) for b, stage in _far_rows(run, view, table)]
             taken = as_boxes(list(view.boxes.values()))

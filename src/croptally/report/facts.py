@@ -74,10 +74,21 @@ def model(result: Result) -> Iterator[Fact]:
             yield title, text
 
 
-def settings(values: Mapping[str, Any], prefix: str = "") -> Iterator[Fact]:
+def settings(result: Result) -> Iterator[Fact]:
+    """Those of the method that made the count, and not the other methods' and trackers'."""
+    values = result.settings
+    method = values.get("method", "map").replace("-", "_")
+    used = {method} if method == "map" else {method, values.get("tracker"), "crossing"}
+    unused = {name for name, value in values.items() if isinstance(value, Mapping)} - used
+    if method == "map":
+        unused |= {"tracker", "appearance"}
+    return _flat({name: value for name, value in values.items() if name not in unused})
+
+
+def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[Fact]:
     for name, value in values.items():
         if isinstance(value, Mapping):
-            yield from settings(value, f"{prefix}{name}.")
+            yield from _flat(value, f"{prefix}{name}.")
         elif isinstance(value, list | tuple):
             yield prefix + name, ", ".join(map(str, value)) or "none"
         else:

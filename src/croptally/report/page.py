@@ -61,7 +61,7 @@ def render_report(run: Run) -> str:
         density=density(run),
         galleries=_galleries(run),
         tables={"Footage": facts.footage(result), "Model": facts.model(result)},
-        settings=facts.settings(result.settings),
+        settings=facts.settings(result),
         style=asset("theme.css") + asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -13,7 +13,7 @@ from croptally.core.boxes import Array, centres, fit, sides
 from croptally.report.pictures import encode, read_view
 from croptally.report.strip_layout import Placed, StripLayout, backbone, lay_out
 from croptally.runs import layout
-from croptally.runs.carry import carry
+from croptally.runs.carry import carry, from_map
 from croptally.runs.records import Organ, View
 from croptally.runs.run import Run
 
@@ -122,11 +122,14 @@ def _spots(
             sightings[id_].append((placed, complex(point), float(radius)))
 
     spots, underlays = [], {}
+    organs = {organ.id: organ for organ in run.organs}
     for organ in run.organs:
         seen = sightings.get(organ.id)
         if not seen:
             if organ.map_point:
-                spots.append((organ, *_from_map(organ, placing)))
+                placed = min(placing.placed, key=lambda each: abs(each.view.frame - organ.frame))
+                box = from_map(organ, organs, placed.view)
+                spots.append((organ, complex(placed.to_strip(centres(box))), sides(box).mean() / 2))
             continue
         shown = (each for each in seen if spine[seams.searchsorted(each[1].real)] is each[0])
         if not (sighting := next(shown, None)):
@@ -139,14 +142,6 @@ def _spots(
                 underlays[source.view.frame] = source
         spots.append((organ, *sighting[1:]))
     return spots, list(underlays.values())
-
-
-def _from_map(organ: Organ, placing: StripLayout) -> tuple[complex, float]:
-    """The place of an organ that has no box on any stored view."""
-    placed = min(placing.placed, key=lambda each: abs(each.view.frame - organ.frame))
-    pose = np.reshape(np.array(placed.view.pose), (2, 3))
-    point = np.linalg.pinv(pose[:, :2]) @ (organ.map_point - pose[:, 2])
-    return complex(placed.to_strip(point)), float(sides(np.array(organ.box)).mean() / 2)
 
 
 def _paint(

@@ -2,11 +2,10 @@
 
 import json
 import os
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from croptally.core.errors import InputError, RunError
+from croptally.core.errors import RunError
 from croptally.runs import layout
 from croptally.runs.actions import Add, Correction, correction_parser
 from croptally.runs.records import Organ, Result, View
@@ -39,9 +38,7 @@ class CorrectionLog:
                     correction = self._parse(line)
                     if correction is None:
                         return
-                    # A live count may since have withdrawn the organ that a line names.
-                    with suppress(InputError):
-                        self.revision.apply(correction)
+                    self.revision.replay(correction)
                     self.entries += 1
                 self._bytes_read += len(line)
                 self._line_is_open = not line.endswith(b"\n")

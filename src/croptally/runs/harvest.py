@@ -1,9 +1,10 @@
 """The user's rule for when a row is ready to harvest, kept in the run folder."""
 
+import json
 from collections.abc import Mapping
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from croptally.core.errors import InputError, RunError
 from croptally.core.files import write_text
@@ -36,8 +37,8 @@ def read_harvest(run: Run) -> Harvest:
     if not path.exists():
         return Harvest(stages=run.ready_stages)
     try:
-        stored = Harvest.model_validate_json(path.read_bytes())
-    except ValidationError as error:
+        stored = Harvest.model_validate(json.loads(path.read_bytes()))
+    except ValueError as error:
         raise RunError(f"{path}: damaged, or written by a newer croptally") from error
     # The run may have been counted again since, by a model with other stages.
     stages = tuple(stage for stage in stored.stages if stage in run.stages)

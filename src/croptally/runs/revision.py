@@ -65,6 +65,16 @@ class Revision:
                 raise
         return {key for table, key, _ in changes if table is self.organs}
 
+    def replay(self, correction: actions.Correction) -> None:
+        """Apply a stored correction. A live count may since have withdrawn an organ that it names.
+
+        It then changes nothing, but keeps its turn, so that a later undo takes back the same one.
+        """
+        try:
+            self.apply(correction)
+        except InputError:
+            self._journal.append([])
+
     def _change(self, correction: actions.Correction) -> None:
         match correction:
             case actions.SetStage(organs=ids, stage=stage):

@@ -1,9 +1,9 @@
 // The server's JSON API. A refusal becomes an Error whose message is fit to show.
 
+export const MAX_GIGABYTES = 16; // the server's limit, which a browser cannot read while it is sending
 const UNREACHABLE = "croptally does not answer. Is it still running?";
 
 function parse(status, text) {
-  if (status === 413) throw new Error("That is over the size limit.");
   if (status < 400) return JSON.parse(text);
   throw new Error(text.startsWith("{") ? JSON.parse(text).detail : `croptally failed (${status}).`);
 }
@@ -23,12 +23,13 @@ export const get = (path) => call("GET", path);
 /** fetch cannot tell how far an upload is, so this uses XMLHttpRequest. Null if it is aborted. */
 export function upload(file, onProgress, signal) {
   return new Promise((resolve, reject) => {
+    if (file.size > MAX_GIGABYTES * 1e9) throw new Error(`A video may have up to ${MAX_GIGABYTES} GB.`);
     const sending = new XMLHttpRequest();
     sending.open("POST", `/api/videos?name=${encodeURIComponent(file.name)}`);
     sending.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     sending.onload = () => resolve(sending);
     sending.onabort = () => resolve(null);
-    sending.onerror = () => reject(new Error(`${file.name} could not be sent. It may be over the size limit.`));
+    sending.onerror = () => reject(new Error(UNREACHABLE));
     signal.onabort = () => sending.abort();
     if (signal.aborted) resolve(null);
     else sending.send(file);

@@ -25,9 +25,13 @@ export function fill(element, ...children) {
 export const number = (value) => value.toLocaleString("en");
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const clock = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(1).padStart(4, "0")}`;
 export const dot = (colour) => h("i.dot", { style: { "--c": colour } });
 export const field = (label, input) => h("label.field", {}, h("span.note", {}, label), input);
+
+export function clock(seconds) {
+  const tenths = Math.round(seconds * 10);
+  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
+}
 
 /** A button that shows the key which does the same. */
 export function action(label, key, onclick, properties = {}) {

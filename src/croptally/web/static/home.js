@@ -1,5 +1,5 @@
 // The first page: drop in videos, watch the jobs, open a run.
-import { get } from "./api.js";
+import { get, MAX_GIGABYTES } from "./api.js";
 import { action, dot, field, fill, h, modelPicker, number, percent, plural, sharesBar } from "./dom.js";
 import { jobList, uploadThenStart } from "./jobs.js";
 
@@ -54,7 +54,8 @@ function dropZone(onFiles) {
   input.onchange = () => { onFiles([...input.files]); input.value = ""; };
   const zone = h("label.drop", {}, input,
     h("h1", {}, "Count a row"),
-    h("p.soft", {}, "Drop videos here, or ", h("u", {}, "choose them"), ". They stay on this computer."));
+    h("p.soft", {}, "Drop videos here, or ", h("u", {}, "choose them"), "."),
+    h("p.note", {}, `Up to ${MAX_GIGABYTES} GB each. They stay on this computer.`));
   zone.ondragover = () => zone.classList.add("over");
   zone.ondragleave = () => zone.classList.remove("over");
   zone.ondrop = (event) => { zone.ondragleave(); onFiles([...event.dataTransfer.files]); };
@@ -83,7 +84,7 @@ export const runTitle = (run) => (run.path === "." ? run.name : run.path.replace
 function newCropDialog(jobs) {
   const video = h("input", { type: "file", required: true, accept: VIDEO_TYPES });
   const stages = h("input", { required: true, placeholder: "bud, flower, ripe" });
-  const frames = h("input", { type: "number", min: 1, max: 1000, value: 30, required: true });
+  const frames = h("input", { type: "number", min: 1, max: 1000, value: 40, required: true });
   const onsubmit = (event) => {
     event.preventDefault();
     uploadThenStart(video.files[0], { kind: "frames", stages: stages.value.split(/[,;，、]/), frames: frames.valueAsNumber });

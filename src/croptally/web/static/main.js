@@ -17,7 +17,10 @@ async function route() {
   try {
     const { element, show } = await ready;
     if (leaving.signal.aborted) return;
-    if (!element.isConnected) fill(page, element);
+    if (!element.isConnected) {
+      fill(page, element);
+      scrollTo(0, 0);
+    }
     show?.(tab, place);
   } catch (error) {
     fill(page, h("p.banner.bad", {}, `${error.message} `, h("a", { href: "/" }, "Back to the list")));

@@ -19,8 +19,8 @@ export function placeOver(element, [left, top, right, bottom], view) {
 }
 
 export function boxElement(store, id, classes = "") {
-  const colour = store.colour(store.organs.get(id)?.stage ?? store.stages[0].name);
-  return h(`div.box${classes}`, { style: { "--c": colour } }, h("span", {}, String(id)));
+  const stage = store.organs.get(id)?.stage ?? store.stages[0].name;
+  return h(`div.box${classes}`, { style: { "--c": store.colour(stage) } }, h("span", {}, `${id} ${stage}`));
 }
 
 /** An organ among its neighbours, which is what shows a duplicate or a wrong stage. */

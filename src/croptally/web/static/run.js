@@ -14,7 +14,7 @@ export async function runPage(id, signal) {
   document.title = `${runTitle(run)} · croptally`;
   const tabs = {
     ...(isCount && { organs: ["Organs", organsTab] }),
-    ...(run.frames.length && { frames: ["Frames", framesTab], train: [isCount ? "Improve the model" : "Train a model", trainTab] }),
+    ...(run.frames.length && { frames: ["Frames", framesTab], train: [isCount ? "Fine-tune" : "Train", trainTab] }),
   };
   const [totals, links, body] = [h("section.card.totals"), h("nav.tabs"), h("div")];
   const undo = action("Undo", "Z", () => store.undo());
@@ -77,10 +77,10 @@ function drawTotals(element, { kind, totals }, askRule) {
   const isReady = totals.ready_share >= totals.ready_target;
   fill(element,
     h("div.figures", { title: isCount ? "Beside each count is its 90% range, for the organs that the camera saw." : "" },
-      figure(isCount ? "Counted" : "Boxes", number(totals.total), range(totals.total_range), "total"),
+      figure(isCount ? "Counted · 90% range" : "Boxes", number(totals.total), range(totals.total_range), "total"),
       totals.stages.map((stage, index) => figure([dot(stage.colour), stage.name], number(stage.count), range(stage.range), `stage-${index}`)),
       isCount && h("button.ready", { onclick: askRule, title: "Set when the row is ready" },
-        h("span.note", {}, `Ready to harvest · target ${percent(totals.ready_target)}`),
+        h("span.note", {}, `Ready · target ${percent(totals.ready_target)}`),
         h("span.row", {}, h("b.medium", {}, percent(totals.ready_share)), h(isReady ? "span.pill.good" : "span.pill.warn", {}, isReady ? "Ready" : "Not yet")))),
     sharesBar(totals.stages));
 }

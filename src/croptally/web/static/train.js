@@ -39,7 +39,7 @@ function trainingForm(run, runs, models, start) {
   const boxes = sources.map((each) => h("input", { type: "checkbox", value: each.id, checked: true }));
   const parent = modelPicker(models, models.find((model) => modelName(model.id) === run.model)?.id);
   const name = h("input", { required: true, maxLength: 60, value: `${run.model ?? run.name.replace(/\.\w+$/, "")} tuned` });
-  const minutes = h("input", { type: "number", min: 0.1, max: 1440, step: "any", value: run.kind === "count" ? 3 : 10, required: true });
+  const minutes = h("input", { type: "number", min: 0.01, max: 1440, step: "any", value: run.kind === "count" ? 3 : 10, required: true });
   const recount = h("input", { type: "checkbox", checked: true });
   const submit = h("button.primary", {}, "Train");
   const chosen = () => boxes.filter((box) => box.checked).map((box) => box.value);

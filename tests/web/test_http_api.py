@@ -1,0 +1,213 @@
+import io
+import json
+import re
+import time
+import zipfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+
+from croptally import load_datasets
+from croptally.api.workspace import safe_name
+from croptally.core.errors import RunError
+from croptally.runs import layout
+from croptally.web.app import MAX_UPLOAD_BYTES, STATIC, open_app
+from tests.report.rows import make_run
+
+
+@contextmanager
+def connect(folder, **limits):
+    with open_app(folder, **limits) as app:
+        yield TestClient(app, base_url="http://127.0.0.1:8765/api")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    make_run(tmp_path / "runs/row", undetected={(11, 4)})
+    return tmp_path / "runs"
+
+
+@pytest.fixture
+def client(folder):
+    with connect(folder) as client:
+        yield client
+
+
+@pytest.fixture
+def run(client):
+    return f"/runs/{client.get('/runs').json()['runs'][0]['id']}"
+
+
+def upload(client, content, name="row.mp4"):
+    return client.post("/videos", params={"name": name}, content=content)
+
+
+def until(check):
+    deadline = time.monotonic() + 300
+    while not (found := check()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+def ended(client, job):
+    def look():
+        now = client.get(f"/jobs/{job['id']}").json()
+        return now["state"] not in ("waiting", "running") and now
+
+    return until(look)
+
+
+def stray_files(folder):
+    return [path for path in folder.glob(".croptally/work/**/*") if path.is_file()]
+
+
+def test_a_correction_reaches_the_answer_the_downloads_and_the_folder(client, run, folder):
+    answer = client.post(f"{run}/corrections", json={"action": "merge", "organs": [1, 3]}).json()
+    assert (answer["totals"]["total"], answer["gone"]) == (9, [3])
+    until(lambda: json.loads((folder / "row" / layout.COUNTS).read_bytes())["total"] == 9)
+    client.post(f"{run}/corrections", json={"action": "reject", "organs": [2]})
+    assert len(client.get(f"{run}/files/organs.csv").text.splitlines()) == 1 + 8
+    assert 'id="total">8<' in client.get(f"{run}/files/report.html").text
+    last = client.get(run).json()["organs"][-1]
+    assert (last["id"], last["review"]) == (2, "rejected")
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status"),
+    [
+        ("{run}/corrections", {"action": "reject", "organs": [99]}, 400),
+        ("{run}/corrections", {"action": "reject"}, 422),
+        ("/runs/other/corrections", {"action": "undo"}, 404),
+        ("/jobs", {"kind": "count", "video": "../row/result.json"}, 404),
+        ("/jobs", {"kind": "recount", "run": "{id}", "model": "tomato"}, 400),
+        ("/jobs", {"kind": "train", "runs": ["{id}"], "name": "none is reviewed"}, 400),
+    ],
+)
+def test_a_refusal_is_one_line(client, run, path, body, status):
+    body = json.loads(json.dumps(body).replace("{id}", run.split("/")[-1]))
+    answer = client.post(path.format(run=run), json=body)
+    assert answer.status_code == status
+    assert len(answer.json()["detail"].splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "farm.example"},
+        {"Host": "127.0.0.1.farm.example:8765"},
+        {"Origin": "http://farm.example"},
+        {"Origin": "http://127.0.0.1:9999"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ],
+)
+def test_other_origins_and_hosts_are_refused(client, run, headers):
+    reject = {"action": "reject", "organs": [1]}
+    assert client.get(run, headers=headers).status_code == 403
+    assert client.post(f"{run}/corrections", json=reject, headers=headers).status_code == 403
+    own = {"Origin": "http://127.0.0.1:8765"}
+    assert client.get(run, headers=own).json()["totals"]["total"] == 10
+
+
+def test_only_a_runs_own_files_are_served(client, run, folder):
+    (folder / "notes.txt").write_text("private")
+    for path in "files/result.json", "files/..%2Fnotes.txt", "files/..%5Cnotes.txt", "organs/0.jpg":
+        assert client.get(f"{run}/{path}").status_code == 404
+
+
+def test_uploads_stay_in_the_folder_and_never_replace_each_other(client, folder, video):
+    names = "../../row.mp4", "..\\..\\row.MP4", "/tmp/菜心 é.mp4", "nul.mp4", ".hidden.mp4"
+    stored = [upload(client, video.read_bytes(), name).json()["video"] for name in names]
+    assert stored == ["row.mp4", "row-2.mp4", "菜心 é.mp4", "_nul.mp4", "hidden.mp4"]
+    assert {path.parent for path in folder.parent.rglob("*.mp4")} == {folder / "videos"}
+
+
+@pytest.mark.parametrize("name", ["", "..", "a/b\\c", "tab\t\0", "菜" * 500, "COM1.x", "end. "])
+def test_any_name_makes_one_visible_file(tmp_path, name):
+    (tmp_path / safe_name(name)).touch()
+    [path] = tmp_path.iterdir()
+    assert path.name == path.name.strip(". ")
+    assert not re.search(r'[<>:"/\\|?*\0-\x1f]|^com1', path.name, re.IGNORECASE)
+
+
+def test_a_bad_or_oversized_upload_leaves_nothing(folder):
+    with connect(folder, max_upload_bytes=5000) as client:
+        assert upload(client, bytes(5001)).status_code == 413
+        assert upload(client, (bytes(1000) for _ in range(6))).status_code == 413  # no length
+        for content, name in (b"text", "row.mp4"), (b"", "row.mp4"), (b"text", "row.html"):
+            answer = upload(client, content, name)
+            assert (answer.status_code, answer.json()["detail"].split(":")[0]) == (400, name)
+        assert client.post("/jobs", content=bytes(2**20 + 1)).status_code == 413
+    assert not stray_files(folder) and not (folder / "videos").exists()
+
+
+def test_the_page_states_the_servers_limit():
+    assert f"MAX_GIGABYTES = {MAX_UPLOAD_BYTES // 10**9};" in (STATIC / "api.js").read_text("utf-8")
+
+
+def test_jobs_are_cancelled_fail_alone_and_outlast_a_restart(folder, video):
+    with connect(folder) as client:
+
+        def start(name):
+            stored = upload(client, video.read_bytes(), name).json()["video"]
+            request = {"kind": "frames", "video": stored, "stages": ["bud"], "frames": 2}
+            return client.post("/jobs", json=request).json()
+
+        cancelled = start("cancelled.mp4")
+        assert client.delete(f"/jobs/{cancelled['id']}").json()["state"] == "cancelled"
+        failing, resumed = start("failing.mp4"), start("resumed.mp4")
+    (folder / "videos/failing.mp4").write_text("overwritten since")
+    with connect(folder) as client:
+        assert "failing.mp4" in ended(client, failing)["error"]
+        result = ended(client, resumed)["result"]
+        assert len(client.get(f"/runs/{result}").json()["frames"]) == 2
+    assert [path.name for path in (folder / "labels").iterdir()] == ["resumed"]
+    assert not stray_files(folder)
+
+
+def test_a_folder_is_served_once(client, folder):
+    with pytest.raises(RunError, match="already being served"), open_app(folder):
+        pass
+
+
+def test_a_damaged_run_is_listed_and_a_removed_one_is_kept(client, run, folder):
+    (folder / "broken").mkdir()
+    (folder / "broken" / layout.RESULT).write_text("{")
+    moved = client.delete(run).json()["moved_to"]
+    assert (folder / moved / layout.RESULT).exists()
+    listed = client.get("/runs").json()
+    assert listed["runs"] == [] and "damaged" in listed["problems"][0]
+
+
+@pytest.mark.parametrize("format", ["voc", "yolo"])
+def test_reviewed_frames_export_as_a_set_that_training_reads(client, run, tmp_path, format):
+    assert "no frame is marked" in client.get(f"{run}/dataset.zip").json()["detail"]
+    for correction in (
+        {"action": "reject", "organs": [2]},
+        {"action": "stage", "organs": [3], "stage": "green"},
+        {"action": "add", "frame": 11, "box": [280, 10, 310, 30], "stage": "red"},
+        {"action": "frame", "frame": 11},
+    ):
+        client.post(f"{run}/corrections", json=correction).raise_for_status()
+    archive = client.get(f"{run}/dataset.zip", params={"format": format})
+    zipfile.ZipFile(io.BytesIO(archive.content)).extractall(tmp_path / "set")
+
+    dataset = load_datasets([tmp_path / "set"])
+    [photo] = dataset.photos
+    labels = {
+        round(float(box[0])): "unsure" if difficult else dataset.stages[stage]
+        for box, stage, difficult in zip(photo.boxes, photo.stages, photo.difficult, strict=True)
+    }
+    # Organ 4 is counted, but has no box on this frame. Only VOC can say that it is no background.
+    unsure = {128: "unsure"} if format == "voc" else {}
+    assert labels == {68: "green", 188: "red", 248: "green", 280: "red", **unsure}
+
+
+def test_the_manual_lists_every_route(client):
+    manual = Path(__file__).parents[2].joinpath("docs/http-api.md").read_text("utf-8")
+    paths = client.get("/openapi.json").json()["paths"]
+    served = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
+    assert set(re.findall(r"^\| `(\w+ /api[^`?]*)", manual, re.MULTILINE)) == served
