@@ -14,6 +14,7 @@ _HOMES = {
     "Detector": "detection.detector",
     "calibrate": "api.calibration",
     "check": "api.labels",
+    "correct": "api.review",
     "count": "api.counting",
     "count_farm": "api.farm",
     "count_live": "api.live",
@@ -28,8 +29,24 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from croptally.api.calibration import calibrate as calibrate
+    from croptally.api.calibration import estimate_yield as estimate_yield
     from croptally.api.counter import Counter as Counter
     from croptally.api.counting import count as count
+    from croptally.api.evaluation import evaluate as evaluate
+    from croptally.api.farm import count_farm as count_farm
+    from croptally.api.frames import take_frames as take_frames
+    from croptally.api.labels import check as check
+    from croptally.api.live import count_live as count_live
+    from croptally.api.methods import CountSettings as CountSettings
+    from croptally.api.photos import detect as detect
+    from croptally.api.review import correct as correct
+    from croptally.api.training import train as train
+    from croptally.core.detections import Detections as Detections
+    from croptally.core.errors import CroptallyError as CroptallyError
+    from croptally.datasets.combine import load_datasets as load_datasets
+    from croptally.detection.detector import Detector as Detector
+    from croptally.runs.run import open_run as open_run
 
 
 def __getattr__(name: str) -> Any:

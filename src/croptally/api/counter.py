@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,8 +15,9 @@ from croptally import __version__
 from croptally.api.evidence import Evidence
 from croptally.api.methods import Choices, CountSettings, build_method, choose_settings
 from croptally.core.boxes import Array
+from croptally.core.card import ModelCard
 from croptally.core.detections import Detections
-from croptally.core.errors import InputError, RunError
+from croptally.core.errors import InputError, RunError, check_positive
 from croptally.core.files import write_text
 from croptally.core.frames import ArrayFrame, Frame
 from croptally.core.notices import Notice
@@ -24,6 +25,7 @@ from croptally.core.tracks import CountedTrack, Step, Survey
 from croptally.counting.ledger import Ledger
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
+from croptally.media.source import DEFAULT_FPS
 from croptally.report.page import write_report
 from croptally.runs import layout
 from croptally.runs.draft import Draft
@@ -31,7 +33,6 @@ from croptally.runs.exports import write_counts, write_tracks
 from croptally.runs.records import Footage, Organ, Result
 from croptally.runs.run import Run, Tally
 
-DEFAULT_FPS = 30.0
 NO_CROP = Notice(
     "no-crop", "Nothing was counted. The model may not fit this crop or this distance."
 )
@@ -71,12 +72,13 @@ class Counter:
     """Counts the organs in the frames that it is fed.
 
     With `out`, it also keeps the evidence, and `save` and `finish` write the run there. Leaving a
-    `with` block finishes it. To bring your own detections, give `model=None` and `stages`.
+    `with` block finishes it. To bring your own detections, give `model=None` and `stages`, or
+    the card of the model that made them.
     """
 
     def __init__(
         self,
-        model: str | Path | Detector | None = DEFAULT_DETECTOR,
+        model: str | Path | Detector | ModelCard | None = DEFAULT_DETECTOR,
         *,
         out: str | Path | None = None,
         overwrite: bool = False,
@@ -89,19 +91,20 @@ class Counter:
         **choices: Unpack[Choices],
     ) -> None:
         self._started = time.perf_counter()
-        for name, value in ("fps", fps), ("the row length", row_length):
-            if value is not None and not 0 < value < math.inf:
-                raise InputError(f"{name} must be a number above 0, not {value}")
+        check_positive("the frame rate", fps)
+        check_positive("the row length", row_length)
         settings = choose_settings(settings, **choices)
-        self._detector = load_detector(model, settings) if isinstance(model, str | Path) else model
-        self._card = self._detector.card if self._detector else None
+        if isinstance(model, str | Path):
+            model = load_detector(model, settings)
+        self._detector = model if isinstance(model, Detector) else None
+        self._card = model.card if isinstance(model, Detector) else model
         self._stages = self._card.stages if self._card else tuple(stages)
         if not self._stages:
             raise InputError("counting without a model needs the names of the stages")
-        if not self._card:
+        if not self._detector:
             settings = choose_settings(settings, every_frame=True)  # looking costs nothing
-        elif self._card.thresholds and not settings.map.thresholds:
-            thresholds = tuple(self._card.thresholds.get(stage, 0.5) for stage in self._stages)
+        elif not settings.map.thresholds:
+            thresholds = tuple(self._detector.thresholds.tolist())
             settings = replace(settings, map=replace(settings.map, thresholds=thresholds))
         self.settings = settings
         self.step = Step()  # what the method made of the latest frame
@@ -113,6 +116,7 @@ class Counter:
         self._numbers: dict[int, int] = {}  # track → organ id, in the order of counting
         self._latest = Frame(-1, 0.0, (0, 0))
         self._frames = self._keyframes = 0
+        self._first_seconds = 0.0
         self._final: Tally | None = None
         self._draft = None if out is None else Draft(Path(out), overwrite)
 
@@ -122,18 +126,16 @@ class Counter:
         seconds: float | None = None,
         detections: Detections | None = None,
     ) -> list[Organ]:
-        """Take the next upright RGB frame. Returns the organs that it confirmed."""
+        """Take the next upright RGB frame. Returns the organs that it confirmed.
+
+        `seconds` is the frame's time on any clock; by default, frames come `fps` to the second.
+        """
         if self._final:
             raise RunError("this count is finished; make a new Counter")
         frame = self._as_frame(image, seconds)
-        self.step = step = self._method.update(frame, lambda: self._look(frame, detections))
-        self._latest = Frame(frame.index, frame.seconds, frame.size)
+        self._take(frame, detections)
         self._frames += 1
-        self._keyframes += step.detections is not None
-        improved = self._ledger.record(frame, step)
-        if self._draft:
-            self._evidence.record(self._draft.folder, frame, step, improved)
-        return [self._organ(self._just_confirmed(track)) for track in step.confirmed]
+        return [self._organ(self._just_confirmed(track)) for track in self.step.confirmed]
 
     @property
     def stages(self) -> dict[str, int]:
@@ -154,24 +156,34 @@ class Counter:
         result = self._result(self._method.survey())
         return Tally(result, result.organs)
 
-    def draft(self) -> Run:
-        """Write the run so far where it is still hidden, so that files can be added to it."""
-        return self._write(stopped=True)
-
     def save(self) -> Run:
         """Write the run so far, marked as incomplete, without its tracks and report."""
-        return replace(self.draft(), folder=self._publish())
+        return replace(self._write(stopped=True), folder=self._publish())
 
-    def finish(self, stopped: bool = False) -> Tally:
-        """End the count, and write the whole run where there is an `out`."""
+    def finish(
+        self, stopped: bool = False, add_files: Callable[[Run], object] = lambda run: None
+    ) -> Tally:
+        """End the count, and write the whole run where there is an `out`.
+
+        `stopped` marks it as incomplete. `add_files` may write to the run while it is still hidden.
+        """
         if self._final:
             return self._final
+        if not self._frames:
+            raise InputError(f"{self._source.name}: there were no frames to count")
+        last = self._latest
+        if self._detector and last.has_pixels and not last.last and self.step.detections is None:
+            # Organs may have come into view since the latest keyframe.
+            last.last = True
+            self._take(last, None)
         if self._draft:
             self._evidence.keep_last_view(self._draft.folder)
             run = self._write(stopped)
             write_tracks(run)
             write_report(run)
+            add_files(run)
             self._final = replace(run, folder=self._publish())
+            self._draft.close()
         else:
             result = self._result(self._method.survey(), stopped)
             self._final = Tally(result, result.organs)
@@ -180,7 +192,7 @@ class Counter:
     def discard(self) -> None:
         """Remove what was written, unless it was saved."""
         if self._draft:
-            self._draft.discard()
+            self._draft.close()
 
     def __enter__(self) -> Self:
         return self
@@ -192,12 +204,19 @@ class Counter:
         finally:
             self.discard()
 
+    def _take(self, frame: Frame, detections: Detections | None) -> None:
+        self.step = step = self._method.update(frame, lambda: self._look(frame, detections))
+        self._latest = frame
+        self._keyframes += step.detections is not None
+        improved = self._ledger.record(frame, step)
+        if self._draft:
+            self._evidence.record(self._draft.folder, frame, step, improved)
+
     def _as_frame(self, image: Array | Frame, seconds: float | None) -> Frame:
         if isinstance(image, Frame):
             frame = image
-        elif isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,):
-            index = self._latest.index + 1
-            frame = ArrayFrame.of(image, index, index / self._fps if seconds is None else seconds)
+        elif _is_rgb(image):
+            frame = ArrayFrame.of(image, self._latest.index + 1, self._since_first(seconds))
         else:
             raise InputError("a frame must be a uint8 RGB array, shaped (height, width, 3)")
         if self._frames and frame.size != self._latest.size:
@@ -207,12 +226,23 @@ class Counter:
             )
         return frame
 
-    def _look(self, frame: Frame, given: Detections | None) -> Detections | None:
-        if given is None:
-            return self._detector(frame) if self._detector else None
-        if len(given) and not 0 <= given.stages.min() <= given.stages.max() < len(self._stages):
+    def _since_first(self, seconds: float | None) -> float:
+        if seconds is None:
+            return self._latest.seconds + 1 / self._fps if self._frames else 0.0
+        if not self._frames:
+            self._first_seconds = seconds
+        if not self._latest.seconds <= seconds - self._first_seconds < math.inf:
+            raise InputError(f"frame {self._frames + 1}: its time, {seconds}, is out of order")
+        return seconds - self._first_seconds
+
+    def _look(self, frame: Frame, found: Detections | None) -> Detections | None:
+        if found is None:
+            if not self._detector:
+                return None
+            found = self._detector(frame)
+        if len(found) and not 0 <= found.stages.min() <= found.stages.max() < len(self._stages):
             raise InputError(f"frame {frame.index + 1}: a stage index is not one of {self._stages}")
-        return given[given.scores >= self.settings.min_score]
+        return found[found.scores >= self.settings.min_score]
 
     def _just_confirmed(self, track: int) -> CountedTrack:
         entry = self._ledger.entries[track]
@@ -262,8 +292,8 @@ class Counter:
             created=datetime.now(UTC).replace(microsecond=0),
             complete=source.complete and not stopped,
             footage=Footage(
-                name=source.name,
-                location=source.location,
+                name=_valid(source.name),
+                location=_valid(source.location),
                 size=self._latest.size,
                 frames=self._frames,
                 keyframes=self._keyframes,
@@ -308,3 +338,14 @@ def load_detector(
     model: str | Path, settings: CountSettings, threads: int | None = None
 ) -> Detector:
     return Detector(model, threads=threads, min_score=settings.min_score, nms_iou=settings.nms_iou)
+
+
+def _is_rgb(image: object) -> bool:
+    if not isinstance(image, np.ndarray):
+        return False
+    return image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size > 0
+
+
+def _valid(name: str) -> str:
+    """A file's name may hold bytes that are not Unicode, which JSON cannot store."""
+    return name.encode(errors="replace").decode()

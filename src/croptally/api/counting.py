@@ -21,7 +21,7 @@ from croptally.core.progress import Progress, silent
 from croptally.datasets.mot import read_mot
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
-from croptally.media.footage import is_frame_folder, open_footage
+from croptally.media.footage import is_frame_folder, list_videos, open_footage
 from croptally.media.source import Footage
 from croptally.runs import layout
 from croptally.runs.run import Run, Tally
@@ -59,10 +59,14 @@ def count(
     settings = choose_settings(settings, **choices)
     if video and (out is None or footage is None):
         raise InputError("an annotated video needs footage, and a folder to write to")
+    if footage is not None and is_farm([footage]):
+        raise InputError(f"{footage}: holds videos; count them with count_farm")
     given = None if detections is None else GivenDetections(Path(detections))
-    if given and given.run and not settings.map.thresholds:
-        thresholds = tuple(given.run.settings["map"]["thresholds"])
+    earlier = given.run if given else None
+    if earlier:
+        thresholds = settings.map.thresholds or tuple(earlier.settings["map"]["thresholds"])
         settings = replace(settings, map=replace(settings.map, thresholds=thresholds))
+        row_length = earlier.row_metres if row_length is None else row_length
     with ExitStack() as stack:
         source: Footage | BoxesAlone
         if footage is not None:
@@ -80,7 +84,7 @@ def count(
         elif not isinstance(model, Detector):
             model = load_detector(model, settings, threads or _detector_threads(source.size))
         counter = Counter(
-            None if given else model,
+            (earlier and earlier.model) if given else model,
             out=out,
             overwrite=overwrite,
             stages=given.table.stage_names if given else (),
@@ -103,16 +107,19 @@ def count(
             raise InputError(
                 f"{given.path}: has boxes on frame {last}, but {footage} ends at {seen}"
             )
-        if video and footage is not None:
-            with open_footage(footage, fps, threads=threads) as again:
-                _annotate(counter.draft(), again, np.reshape(poses, (-1, 2, 3)), progress)
-        return counter.finish()
+
+        def annotate(run: Run) -> None:
+            if video and footage is not None:
+                with open_footage(footage, fps, threads=threads) as again:
+                    _annotate(run, again, np.reshape(poses, (-1, 2, 3)), progress)
+
+        return counter.finish(add_files=annotate)
 
 
 def is_farm(inputs: Sequence[str | Path]) -> bool:
     """Whether these inputs make several runs rather than one."""
     first = Path(inputs[0])
-    return len(inputs) > 1 or (first.is_dir() and not is_frame_folder(first))
+    return len(inputs) > 1 or (bool(list_videos(first)) and not is_frame_folder(first))
 
 
 def _detector_threads(size: Size) -> int:

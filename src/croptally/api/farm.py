@@ -1,57 +1,43 @@
 """Counting many videos into one table, on this machine or on a Dask cluster."""
 
-import hashlib
-import json
 import multiprocessing
 import os
-import shutil
+import signal
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from croptally import __version__
-from croptally.api.counter import load_detector
-from croptally.api.counting import count
+import cv2
+
 from croptally.api.farm_inputs import Video, plan_videos
+from croptally.api.farm_job import Job, count_video
 from croptally.api.methods import Choices, CountSettings, choose_settings
 from croptally.core.cores import usable_cores
-from croptally.core.errors import CroptallyError, InputError, RunError, needs_extra
+from croptally.core.errors import InputError, needs_extra
 from croptally.core.progress import Progress, silent
-from croptally.detection.catalogue import find_model
-from croptally.detection.detector import Detector
-from croptally.media.photos import list_photos
+from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.report.overview import write_overview
-from croptally.runs import layout
-from croptally.runs.farm import Farm, FarmRow, check_farm_folder, write_farm
-from croptally.runs.run import is_run, open_run
+from croptally.runs.farm import Farm, FarmRow, check_farm_folder, keep_earlier_table, write_farm
 
 CONNECT_SECONDS = 10
 TASK = "Counting videos"
 
 
-@dataclass(frozen=True)
-class _Job:
-    """What is the same for every video. Paths are absolute, since workers may be elsewhere."""
-
-    out: Path
-    model: str | Path
-    model_digest: str
-    settings: CountSettings
-    fps: float | None
-    annotate: bool
-    overwrite: bool
-    threads: int | None = None
-
-
 def count_farm(
     inputs: str | Path | Iterable[str | Path],
     out: str | Path,
-    model: str | Path = "tomato",
+    model: str | Path = DEFAULT_DETECTOR,
     *,
     sheet: str | Path | None = None,
     workers: int | None = None,
@@ -72,137 +58,100 @@ def count_farm(
     """
     out = Path(out)
     check_farm_folder(out)
-    settings = choose_settings(settings, **choices)
-    stages = load_detector(model, settings, 1).card.stages
-    if unknown := set(ready) - set(stages):
-        raise InputError(f"'{unknown.pop()}' is not one of the stages: {', '.join(stages)}")
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | Path) else inputs)]
     videos, unmatched = plan_videos(paths, out, Path(sheet) if sheet else None, row_length)
-    job = _Job(
-        out=out.resolve(),
-        model=Path(model).resolve() if Path(model).is_file() else model,
-        model_digest=_digest(find_model(each) for each in (model, settings.appearance) if each),
-        settings=settings,
-        fps=fps,
-        annotate=video,
-        overwrite=overwrite,
-    )
-    finished = _on_cluster(videos, job, cluster) if cluster else _locally(videos, job, workers)
+    settings = choose_settings(settings, **choices)
+    job = Job.of(out, model, settings, ready, fps=fps, annotate=video, overwrite=overwrite)
+    if cluster:
+        finished = _on_cluster(videos, job, cluster)
+    else:
+        finished = _locally(videos, job, min(workers or usable_cores(), len(videos)))
     rows = {}
     progress(TASK, 0, len(videos))
-    for row in finished:
-        rows[row.name] = replace(row, ready=tuple(ready)) if ready else row
-        progress(TASK, len(rows), len(videos))
-    farm = Farm(out, stages, tuple(rows[each.listing.name] for each in videos), unmatched)
+    with closing(finished):
+        for row in finished:
+            rows[row.name] = row
+            progress(TASK, len(rows), len(videos))
+    listed = tuple(rows[each.listing.name] for each in videos)
+    if all(row.problem for row in listed):
+        raise InputError(listed[0].problem + "; no other video was counted" * (len(listed) > 1))
+    counted = [row.name for row in listed if not row.problem]
+    farm = Farm(out, job.stages, listed, unmatched, keep_earlier_table(out, counted))
     write_farm(farm)
     write_overview(farm)
     return farm
 
 
-def _locally(videos: list[Video], job: _Job, workers: int | None) -> Iterator[FarmRow]:
-    workers = min(workers or usable_cores(), len(videos))
+def _locally(videos: list[Video], job: Job, workers: int) -> Generator[FarmRow, None, None]:
     if workers == 1:
-        yield from (_count_one(video, job) for video in videos)
+        yield from (count_video(video, job) for video in videos)
         return
-    job = replace(job, threads=max(1, usable_cores() // workers))
+    threads = max(1, usable_cores() // workers)
+    job = replace(job, threads=threads)
     spawn = multiprocessing.get_context("spawn")
-    waiting = {video.listing.name: video for video in videos}
-    while waiting:
-        try:
-            with ProcessPoolExecutor(workers, spawn) as pool:
-                for row in _spread(pool, list(waiting.values()), job):
-                    del waiting[row.name]
-                    yield row
-        except BrokenProcessPool:
-            # A worker died, and took the pool with it. Try the likely causes one at a time.
-            for name in list(waiting)[:workers]:
-                with ProcessPoolExecutor(1, spawn) as pool:
-                    video = waiting.pop(name)
-                    try:
-                        yield pool.submit(_count_one, video, job).result()
-                    except BrokenProcessPool:
-                        yield replace(video.listing, problem="the process that counted it died")
+    waiting = videos[::-1]
+    # A pool for each worker, so that a video that crashes its process takes no other with it.
+    running: dict[Future[FarmRow], tuple[Video, ProcessPoolExecutor]] = {}
+    with ExitStack() as pools:
+
+        def start_next(pool: ProcessPoolExecutor | None) -> None:
+            if waiting:
+                video = waiting.pop()
+                pool = pool or pools.enter_context(
+                    ProcessPoolExecutor(1, spawn, _prepare_worker, (threads,))
+                )
+                running[pool.submit(_count_until_interrupted, video, job)] = video, pool
+
+        for _ in range(workers):
+            start_next(None)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                video, pool = running.pop(future)
+                died = isinstance(future.exception(), BrokenProcessPool)
+                start_next(None if died else pool)
+                yield video.failed("the process that counted it died") if died else future.result()
 
 
-def _on_cluster(videos: list[Video], job: _Job, address: str) -> Iterator[FarmRow]:
+def _prepare_worker(threads: int) -> None:
+    def leave_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    cv2.setNumThreads(threads)
+
+
+def _count_until_interrupted(video: Video, job: Job) -> FarmRow:
+    """Ctrl-C ends a count, which tidies its folder. An idle worker would print a traceback."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return count_video(video, job)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _on_cluster(videos: list[Video], job: Job, address: str) -> Generator[FarmRow, None, None]:
     with needs_extra("cluster"):
-        from distributed import Client
+        from distributed import Client, as_completed
 
     try:
-        client = Client(address, timeout=CONNECT_SECONDS)
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler answers there") from error
     with client:
-        yield from _spread(client.get_executor(pure=False), videos, replace(job, threads=1))
-
-
-def _spread(pool: Executor, videos: list[Video], job: _Job) -> Iterator[FarmRow]:
-    futures = {pool.submit(_count_one, video, job): video for video in videos}
-    try:
-        for future in as_completed(futures):
-            if (error := future.exception()) and not isinstance(error, BrokenProcessPool):
-                yield replace(futures[future].listing, problem=f"its worker failed: {error!r}")
-            else:
-                yield future.result()
-    finally:
-        for future in futures:
-            future.cancel()
-
-
-def _count_one(video: Video, job: _Job) -> FarmRow:
-    try:
-        return _skip_or_count(video, job)
-    except (CroptallyError, OSError) as error:
-        return replace(video.listing, problem=str(error))
-
-
-def _skip_or_count(video: Video, job: _Job) -> FarmRow:
-    folder = job.out / video.listing.name
-    fingerprint = _fingerprint(video, job)
-    kept = None
-    if is_run(folder):
-        earlier = open_run(folder)
-        if earlier.result.fingerprint == fingerprint:
-            return replace(video.listing.with_run(earlier), skipped=True)
-        if (folder / layout.CORRECTIONS).exists():
-            raise RunError(f"{folder}: holds a corrected run of another video, model or setting")
-        if not job.overwrite:
-            name = f"{folder.name}-{earlier.result.created:%Y%m%d-%H%M%S}"
-            kept = job.out / layout.REPLACED / name
-            shutil.copytree(folder, kept, dirs_exist_ok=True)
-    run = count(
-        video.path,
-        _detector(job, threading.get_ident()),
-        out=folder,
-        overwrite=True,
-        video=job.annotate,
-        fps=job.fps,
-        row_length=video.listing.metres,
-        threads=job.threads,
-        fingerprint=fingerprint,
-        settings=job.settings,
-    )
-    return replace(video.listing.with_run(run), replaced=kept)
-
-
-@lru_cache(maxsize=os.cpu_count())
-def _detector(job: _Job, thread: int) -> Detector:
-    """One for each worker thread, so that no start-up is paid per video."""
-    return load_detector(job.model, job.settings, job.threads)
-
-
-def _fingerprint(video: Video, job: _Job) -> str:
-    if not video.path.exists():
-        raise InputError(f"{video.path}: no such file")
-    footage = _digest(list_photos(video.path) if video.path.is_dir() else [video.path])
-    parts = footage, job.model_digest, asdict(job.settings), job.fps, job.annotate
-    text = json.dumps([*parts, video.listing.metres, __version__])
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _digest(files: Iterable[Path]) -> str:
-    whole = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            whole.update(hashlib.file_digest(file, "sha256").digest())
-    return whole.hexdigest()
+        # Each task is one of a worker's threads. Dask gives a dead worker's tasks to the others.
+        job = replace(job, threads=1)
+        futures = {client.submit(count_video, each, job, pure=False): each for each in videos}
+        for future in as_completed(futures, loop=client.loop):
+            try:
+                row = future.result()
+            except CancelledError as error:
+                raise InputError(
+                    f"{address}: the scheduler was lost; count again to go on from here"
+                ) from error
+            except Exception as error:  # a worker without croptally, or one that kept dying
+                row = futures[future].failed(f"its worker failed ({error!r})")
+            yield row

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from croptally.api.counting import is_farm
 from croptally.api.manual import VIDEO_COLUMNS, match_rows
-from croptally.core.errors import InputError, RunError
+from croptally.core.errors import InputError, RunError, check_positive
 from croptally.datasets.sheets import Sheet, read_sheet
 from croptally.media.footage import list_videos
 from croptally.runs import layout
@@ -24,19 +24,21 @@ class Video:
     path: Path  # absolute
     listing: FarmRow  # what is known before it is counted
 
+    def failed(self, cause: str) -> FarmRow:
+        return replace(self.listing, problem=f"{self.path}: {cause}")
+
 
 def plan_videos(
     inputs: list[Path], out: Path, sheet: Path | None, row_length: float | None
 ) -> tuple[list[Video], tuple[str, ...]]:
     """The videos, and the names in the sheet that fit none of them."""
+    check_positive("the row length", row_length)
     shown: dict[Path, Path] = {}  # absolute path → as the user would name it
     for given in inputs:
-        if _holds_videos(given):
-            for path in _videos_in(given):
-                shown.setdefault(Path(os.path.abspath(path)), path.relative_to(given))  # noqa: PTH100
-        else:
-            path = Path(os.path.abspath(given))  # noqa: PTH100 (a link keeps its own name)
-            shown.setdefault(path, Path(path.name))
+        inside = _videos_in(given) if is_farm([given]) else []
+        for path in inside or [given]:
+            whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+            shown.setdefault(whole, path.relative_to(given) if inside else Path(whole.name))
     if not shown:
         raise InputError("no videos were given")
     videos = [
@@ -44,10 +46,6 @@ def plan_videos(
         for path, name in _name_runs(shown, out).items()
     ]
     return _describe(videos, read_sheet(sheet, VIDEO_COLUMNS)) if sheet else (videos, ())
-
-
-def _holds_videos(path: Path) -> bool:
-    return is_farm([path]) and bool(_videos_in(path))
 
 
 def _videos_in(folder: Path) -> list[Path]:
@@ -67,7 +65,7 @@ def _name_runs(shown: dict[Path, Path], out: Path) -> dict[Path, str]:
         owners = {name: _owner(out / name) for name in names}
         own = [name for name in names if owners[name] == path.resolve()]
         free = [name for name in names[:-1] if not owners[name] and name.casefold() not in reserved]
-        choices[path] = [*own[:1], *free, names[-1]]
+        choices[path] = own[:1] or [*free, names[-1]]
     while True:
         uses = Counter(names[0].casefold() for names in choices.values())
         clashing = [n for n in choices.values() if uses[n[0].casefold()] > 1 and len(n) > 1]

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from croptally.api.counter import DEFAULT_FPS, NamedSource
+from croptally.api.counter import NamedSource
 from croptally.core.boxes import Array, Size, centres
 from croptally.core.detections import Detections
 from croptally.core.errors import InputError, LimitError
 from croptally.core.frames import Frame
 from croptally.core.limits import MAX_FRAME_PIXELS
 from croptally.datasets.mot import read_mot
+from croptally.media.source import DEFAULT_FPS
 from croptally.runs import layout
 from croptally.runs.records import Result
 from croptally.runs.run import is_run, read_result
@@ -19,6 +20,7 @@ from croptally.runs.run import is_run, read_result
 MAX_OUTSIDE_SHARE = 0.05  # of boxes centred outside the frame, before its size is doubted
 LONGEST_EMPTY_FRAMES = 1000  # a longer stretch without boxes is cut to this: it teaches no more
 FRAMES_TO_SHOW_A_STRIDE = 5
+FOOTAGE_FAULTS = ("blurred", "dark", "gap", "damaged", "stopped")  # which boxes cannot show
 
 
 class GivenDetections:
@@ -66,7 +68,11 @@ class BoxesAlone(NamedSource):
             size = size or footage.size
             fps = footage.frames / footage.seconds if fps is None else fps
             self.frame_count = max(self.frame_count, footage.frames)
+            self.name, self.location = footage.name, footage.location
+            self.recorded = footage.recorded
+            self.latitude, self.longitude = footage.latitude, footage.longitude
             self.complete = given.run.complete
+            self.notices = tuple(n for n in given.run.warnings if n.kind in FOOTAGE_FAULTS)
         if size is None:
             raise InputError(f"{given.path}: needs its video, or --frame-size")
         self.size, self.fps = size, DEFAULT_FPS if fps is None else fps

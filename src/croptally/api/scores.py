@@ -6,10 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from croptally.api.calibration import _one_model as one_model
-from croptally.api.calibration import _quantities as quantities
 from croptally.api.given import read_keyframes
-from croptally.api.manual import pair_with_runs
+from croptally.api.manual import one_model, pair_with_runs, quantities
 from croptally.core.boxes import Array
 from croptally.core.errors import InputError
 from croptally.datasets.mot import MotTable, read_mot

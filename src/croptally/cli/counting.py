@@ -23,59 +23,91 @@ commands = typer.Typer()
 def count(
     inputs: Annotated[
         list[str] | None,
-        Argument(help="Videos, folders of frames or of videos, a camera's number or a stream URL."),
+        Argument(
+            metavar="INPUT",
+            help="Videos, folders of frames or of videos, a camera's number or a stream's URL.",
+        ),
     ] = None,
-    model: Annotated[str, Option(help="A bundled model's name, or an ONNX file.")] = "tomato",
-    out: Annotated[Path | None, Option(help="The folder to write; by default under runs/.")] = None,
+    model: Annotated[
+        str, Option(metavar="NAME|PATH", help="A bundled model, or an ONNX file.")
+    ] = "tomato",
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to write; by default under runs/.")
+    ] = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace a run that has no corrections.")
     ] = False,
     video: Annotated[bool, Option("--video", help="Also write an annotated copy.")] = False,
     row_length: Annotated[
-        float | None, Option(metavar="METRES", help="Give positions along the row in metres.")
+        float | None,
+        Option(metavar="METRES", help="The length filmed, to give positions in metres."),
     ] = None,
     nearest_row: Annotated[
         bool, Option("--nearest-row", help="Leave out the organs of rows behind.")
     ] = False,
-    method: Annotated[str | None, Option(help="map (the default), centre-region or line.")] = None,
-    tracker: Annotated[
-        str | None, Option(help="For centre-region and line: bytetrack or deepsort.")
+    as_json: Annotated[bool, Option("--json", help="Print one run's counts as JSON.")] = False,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="map (the default), centre-region or line.")
     ] = None,
-    preset: Annotated[str | None, Option(help="cabbage-paper or tomato-paper.")] = None,
+    preset: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A paper's settings: cabbage-paper or tomato-paper."),
+    ] = None,
+    tracker: Annotated[
+        str | None,
+        Option(metavar="NAME", help="For centre-region and line: bytetrack or deepsort."),
+    ] = None,
     direction: Annotated[
         str | None,
-        Option(help="For centre-region and line: left, right, up or down, as the organs move."),
+        Option(
+            metavar="WAY",
+            help="For centre-region and line: left, right, up or down, as the organs move.",
+        ),
     ] = None,
     line_position: Annotated[
-        float | None, Option(help="For centre-region and line: a share of the frame.")
+        float | None,
+        Option(metavar="SHARE", help="For centre-region and line: from 0 to 1 across the frame."),
     ] = None,
     appearance: Annotated[
-        Path | None, Option(help="For deepsort: a network from `train-appearance`.")
+        Path | None, Option(metavar="PATH", help="For deepsort: a network from `train-appearance`.")
     ] = None,
-    min_score: Annotated[float | None, Option(help="Ignore detections below this score.")] = None,
+    min_score: Annotated[
+        float | None, Option(metavar="SCORE", help="Ignore detections below this.")
+    ] = None,
     every_frame: Annotated[
         bool, Option("--every-frame", help="Detect on every frame, not only on keyframes.")
     ] = False,
     detections: Annotated[
-        Path | None, Option(help="A MOT file to use in place of the model.")
+        Path | None, Option(metavar="FILE", help="A MOT file to use in place of the model.")
     ] = None,
     frame_size: Annotated[
         str | None, Option(metavar="WxH", help="With --detections, count without footage.")
     ] = None,
-    fps: Annotated[float | None, Option(help="For frame folders and detections alone.")] = None,
+    fps: Annotated[
+        float | None,
+        Option(metavar="N", help="The frame rate, for folders of frames and detections alone."),
+    ] = None,
     sheet: Annotated[
-        Path | None, Option(help="For many videos: a CSV of row, plot, variety, date and length.")
+        Path | None,
+        Option(metavar="CSV", help="For many videos: their row, plot, variety, date and length."),
     ] = None,
     ready: Annotated[
-        list[str] | None, Option(metavar="STAGE", help="For many videos: what is ready to pick.")
+        list[str] | None,
+        Option(metavar="STAGE", help="For many videos: a stage to pick at. May be repeated."),
     ] = None,
-    workers: Annotated[int | None, Option(min=1, help="For many videos: local processes.")] = None,
+    workers: Annotated[
+        int | None,
+        Option(metavar="N", help="For many videos: processes; by default one a core.", min=1),
+    ] = None,
     cluster: Annotated[
-        str | None, Option(metavar="ADDRESS", help="For many videos: a Dask scheduler.")
+        str | None, Option(metavar="ADDRESS", help="For many videos: a Dask scheduler to count on.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one run's counts as JSON.")] = False,
 ) -> None:
-    """Count the organs in footage, by stage."""
+    """Count the organs in footage, by stage.
+
+    One input writes its run into DIR. Several, or a folder of videos, write DIR/NAME/ each, with
+    DIR/counts.csv and DIR/overview.html.
+    """
     from croptally.api import counting
     from croptally.api.live import is_live
 
@@ -98,7 +130,13 @@ def count(
     if any(map(is_live, inputs)):
         from croptally.cli.live import run_live
 
-        _refuse("a camera or a stream", given, {"--video": video, "a second input": inputs[1:]})
+        for_files = {"--video": video, "--fps": fps, "--sheet": sheet, "--cluster": cluster}
+        _refuse(
+            "a camera or a stream",
+            given,
+            for_files,
+            {"--ready": ready, "a second input": inputs[1:]},
+        )
         run = run_live(inputs[0], out or default_folder("live"), **options)
         raise typer.Exit(0 if run.complete else PARTIAL)
     options |= {"video": video, "fps": fps}
@@ -110,7 +148,7 @@ def count(
         farm = run_farm(inputs, out or RUNS, **many, **options)
         raise typer.Exit(0 if farm.complete else PARTIAL)
     _refuse("a single run; use 'croptally report --ready'", {"--ready": ready})
-    name = Path(inputs[0]).resolve().stem if inputs else "detections"
+    name = (Path(inputs[0]).resolve().stem if inputs else "").lstrip(".") or "detections"
     with progress_bars() as progress:
         run = counting.count(
             inputs[0] if inputs else None,
@@ -123,15 +161,17 @@ def count(
     if as_json:
         print(json.dumps(json.loads((run.folder / "counts.json").read_bytes())))
     else:
-        print_run(run)
+        _print_run(run)
     raise typer.Exit(0 if run.complete else PARTIAL)
 
 
 @commands.command()
 def demo(
-    out: Annotated[Path | None, Option(help="The folder to write; by default runs/demo.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to write; by default runs/demo.")
+    ] = None,
 ) -> None:
-    """Render a short tomato row, count it, and compare with the truth."""
+    """Render a tomato row, count it, and compare with the truth."""
     from croptally.api.demo import demo
 
     with progress_bars() as progress:
@@ -142,7 +182,7 @@ def demo(
     _print_details(run)
 
 
-def print_run(run: "Run") -> None:
+def _print_run(run: "Run") -> None:
     rows = [(stage, number, run.ranges[stage]) for stage, number in run.stages.items()]
     rows.append(("total", run.total, run.total_range))
     print_table(
@@ -162,7 +202,9 @@ def _print_details(run: "Run") -> None:
         typer.echo(f"Warning: {notice}", err=True)
     if not run.complete:
         print("This count is incomplete.")
-    print(f"Report: {run.folder / 'report.html'}")
+    for title, name in ("Report", "report.html"), ("Video", "annotated.mp4"):
+        if (run.folder / name).exists():
+            print(f"{title}: {run.folder / name}")
 
 
 def _refuse(situation: str, *options: dict[str, object]) -> None:

@@ -28,7 +28,10 @@ def progress_bars() -> Iterator[Progress]:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """The first column to the left and the others to the right. Cells stay plain text."""
+    from rich.cells import cell_len  # a Chinese letter takes two columns
+
     lines = [[str(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for first, *others in lines:
-        print(first.ljust(widths[0]), *map(str.rjust, others, widths[1:]), sep="  ")
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        print(line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:]), sep="  ")

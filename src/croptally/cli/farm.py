@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from croptally.api.farm import Farm
 
 commands = typer.Typer()
-Runs = Annotated[list[Path], Argument(help="Runs, or folders of runs.")]
+Runs = Annotated[list[Path], Argument(metavar="RUN", help="Runs, or folders of runs.")]
 
 
 def run_farm(inputs: list[str], out: Path, **options: Any) -> "Farm":
@@ -32,6 +32,10 @@ def run_farm(inputs: list[str], out: Path, **options: Any) -> "Farm":
             print(f"The earlier run of {row.name} is now in {row.replaced}")
         if row.problem:
             typer.echo(f"Not counted: {row.problem}", err=True)
+        elif row.warnings:
+            typer.echo(f"Warning: {row.video}: {'; '.join(row.warnings)}", err=True)
+    if farm.earlier_table:
+        print(f"The earlier table had other counts, and is now {farm.earlier_table}")
     for name in farm.unmatched:
         typer.echo(f"Warning: the sheet's '{name}' is none of the videos", err=True)
     print(f"\nTable: {out / 'counts.csv'}\nOverview: {out / 'overview.html'}")
@@ -40,11 +44,15 @@ def run_farm(inputs: list[str], out: Path, **options: Any) -> "Farm":
 
 @commands.command()
 def calibrate(
-    table: Annotated[Path, Argument(help="A CSV: `video`, then a column a stage, or `kg`.")],
+    table: Annotated[
+        Path, Argument(metavar="CSV", help="A `video` column, and a column for each stage or `kg`.")
+    ],
     runs: Runs,
-    out: Annotated[Path, Option(help="The file to write.")] = Path("calibration.json"),
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the factors.")] = Path(
+        "calibration.json"
+    ),
 ) -> None:
-    """Fit factors from manual counts or harvested weights of a few rows."""
+    """Fit factors to manual counts or weights of a few rows."""
     from croptally.api.calibration import calibrate
 
     fitted = calibrate(table, runs, out)
@@ -60,10 +68,14 @@ def calibrate(
 @commands.command("yield")
 def estimate_yield(
     runs: Runs,
-    calibration: Annotated[Path, Option(help="From `calibrate`.")] = Path("calibration.json"),
-    out: Annotated[Path | None, Option(help="A CSV file to write.")] = None,
+    calibration: Annotated[Path, Option(metavar="FILE", help="From `calibrate`.")] = Path(
+        "calibration.json"
+    ),
+    out: Annotated[
+        Path | None, Option(metavar="CSV", help="Also write the estimates here.")
+    ] = None,
 ) -> None:
-    """Estimate true numbers or weights from counts, with 90% ranges."""
+    """Estimate true numbers or weights, with 90% ranges."""
     from croptally.api.calibration import estimate_yield
 
     result = estimate_yield(runs, calibration, out)

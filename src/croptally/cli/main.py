@@ -1,41 +1,68 @@
 """The `croptally` command. Commands import the API only when they run, to keep start-up quick."""
 
-import importlib
+import io
+import re
 import sys
-from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
-from croptally.core.errors import CroptallyError
+from croptally import __version__
+from croptally.cli import (
+    counting,
+    farm,
+    frames,
+    labels,
+    papers,
+    photos,
+    review,
+    scores,
+    simulate,
+    training,
+)
+from croptally.core.errors import CroptallyError, describe
 
 REFUSED = 2
 
 app = typer.Typer(
-    help="Count flowers, buds and fruit by stage of maturity from a video of a crop row.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
-for name in (
-    "counting",
-    "photos",
-    "labels",
-    "training",
-    "review",
-    "farm",
-    "papers",
-    "scores",
-    "simulate",
-    "frames",
-):
-    if find_spec(f"croptally.cli.{name}"):
-        app.add_typer(importlib.import_module(f"croptally.cli.{name}").commands)
+for module in counting, photos, review, farm, frames, labels, training, papers, scores, simulate:
+    app.add_typer(module.commands)
+    for command in module.commands.registered_commands:
+        # The whole first sentence: Typer would cut it to one line.
+        command.short_help = re.split(r"(?<=\.)\s", command.callback.__doc__ or "")[0]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"croptally {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def croptally(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Count flowers, buds and fruit by stage of maturity from a video of a crop row.
+
+    Try `croptally demo` first, then `croptally count row.mp4`.
+
+    Exit status: 0 done, 2 refused, 3 a partial result was written.
+    """
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot hold every name
     try:
-        app()
+        app(prog_name="croptally")
     except (CroptallyError, OSError) as error:
-        typer.echo(f"croptally: {' '.join(str(error).splitlines())}", err=True)
+        typer.echo(f"croptally: {describe(error)}", err=True)
         sys.exit(REFUSED)

@@ -17,6 +17,10 @@ def parse_size(text: str) -> tuple[int, int]:
 
 
 def default_folder(name: str) -> Path:
-    """A folder under runs/ that does not exist yet."""
+    """A folder under runs/ that is new, or holds only what a killed count left."""
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
-    return next(RUNS / each for each in names if not (RUNS / each).exists())
+    return next(RUNS / each for each in names if _is_free(RUNS / each))
+
+
+def _is_free(folder: Path) -> bool:
+    return not folder.exists() or {path.stem for path in folder.glob("*")} == {".counting"}

@@ -23,11 +23,22 @@ class Detections:
         cls, boxes: ArrayLike = (), scores: ArrayLike = (), stages: ArrayLike = ()
     ) -> "Detections":
         """Check and convert values from outside."""
-        found = cls(as_boxes(boxes), np.asarray(scores, np.float32), np.asarray(stages, np.int64))
+        try:
+            found = cls(
+                as_boxes(boxes).copy(), np.array(scores, np.float32), np.array(stages, np.int64)
+            )
+        except ValueError as error:
+            raise InputError(
+                "detections need four numbers for a box, and stages by index"
+            ) from error
         if not found.scores.shape == found.stages.shape == (len(found),):
             raise InputError("detections need one score and one stage for each box")
         if not (np.isfinite(found.boxes).all() and np.isfinite(found.scores).all()):
             raise InputError("detections hold a value that is not a finite number")
+        if (found.boxes[:, 2:] < found.boxes[:, :2]).any():
+            raise InputError("a detection's box must be left, top, right, bottom")
+        if ((found.scores < 0) | (found.scores > 1)).any():
+            raise InputError("a detection's score must be from 0 to 1")
         if len(found) > MAX_BOXES_PER_FRAME:
             raise LimitError(f"{len(found)} boxes in one frame; the limit is {MAX_BOXES_PER_FRAME}")
         return found

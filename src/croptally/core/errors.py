@@ -32,6 +32,17 @@ class MissingExtraError(CroptallyError):
     """An optional part of the installation is missing."""
 
 
+def check_positive(name: str, value: float | None) -> None:
+    if value is not None and not 0 < value < float("inf"):
+        raise InputError(f"{name} must be a number above 0, not {value}")
+
+
+def describe(error: CroptallyError | OSError) -> str:
+    """One line, which names the file first."""
+    named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+    return " ".join((named or str(error)).splitlines())
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap the imports of an optional part, so that their failure says what to install."""

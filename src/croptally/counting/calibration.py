@@ -47,7 +47,8 @@ class Calibration(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: Literal[1] = 1
-    model: str | None  # the factors hold for this model's counts only
+    model: str | None
+    counted_by: str  # a digest of the model's card and the method: the factors hold for no other
     factors: tuple[Factor, ...]
 
 

@@ -11,6 +11,7 @@ from croptally.runs.records import Organ
 from croptally.runs.run import Run, Tally
 
 COUNTS_FORMAT = 1
+_COPIED = {"footage", "row_metres", "model", "settings", "version", "created", "elapsed_seconds"}
 
 
 def summary(tally: Tally) -> dict[str, Any]:
@@ -26,13 +27,8 @@ def summary(tally: Tally) -> dict[str, Any]:
         "left_out": result.left_out,
         "corrected": tally.organs != result.organs,
         "warnings": [asdict(notice) for notice in result.warnings],
-        **result.model_dump(
-            mode="json",
-            include={
-                "footage", "row_metres", "model", "settings", "version", "created", "elapsed_seconds"
-            },
-        ),
-    }  # fmt: skip
+        **result.model_dump(mode="json", include=_COPIED),
+    }
 
 
 def write_counts(run: Run) -> None:

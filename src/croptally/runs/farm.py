@@ -1,20 +1,30 @@
 """Many runs in one folder, and the table and the map of them."""
 
+import csv
 import datetime
+import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 from croptally.core.errors import RunError
-from croptally.core.files import write_csv, write_text
+from croptally.core.files import inert, write_bytes, write_csv, write_text
+from croptally.runs import layout
 from croptally.runs.harvest import read_harvest
 from croptally.runs.ranges import Range
 from croptally.runs.run import Run, is_run
 
 TABLE, OVERVIEW, GEOJSON = FARM_FILES = ("counts.csv", "overview.html", "rows.geojson")
+FORMAT = 1
 _FIRST_COLUMNS = ("name", "video", "status")
+# What each file has near its start if it is ours, and so may be written again.
+_MARKS = {
+    TABLE: ",".join(_FIRST_COLUMNS),
+    OVERVIEW: '<meta name="generator" content="croptally">',
+    GEOJSON: '"generator": "croptally"',
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,7 @@ class FarmRow:
         return replace(
             self,
             date=self.date or (footage.recorded.date() if footage.recorded else None),
+            metres=run.result.row_metres,
             latitude=footage.latitude,
             longitude=footage.longitude,
             stages=run.stages,
@@ -72,6 +83,7 @@ class Farm:
     stages: tuple[str, ...]
     rows: tuple[FarmRow, ...]
     unmatched: tuple[str, ...] = ()  # names in the sheet that fit no video
+    earlier_table: Path | None = None  # where a table that listed other videos was put
 
     @property
     def complete(self) -> bool:
@@ -82,15 +94,28 @@ def check_farm_folder(folder: Path) -> None:
     """Refuse a folder where the farm's files would replace something else."""
     if folder.is_file() or is_run(folder):
         raise RunError(f"{folder}: is a file or a single run; use another --out")
+    for name, mark in _MARKS.items():
+        if (folder / name).exists() and mark.encode() not in (folder / name).read_bytes()[:300]:
+            raise RunError(f"{folder}: counting would replace its {name}; use another --out")
+
+
+def keep_earlier_table(folder: Path, names: Collection[str]) -> Path | None:
+    """Copy the table aside if it has counts that a table of these runs would lose."""
     table = folder / TABLE
-    if not (table.exists() and table.read_bytes().startswith(",".join(_FIRST_COLUMNS).encode())):
-        for name in FARM_FILES:
-            if (folder / name).exists():
-                raise RunError(f"{folder}: counting would replace its {name}; use another --out")
+    if not table.exists():
+        return None
+    with table.open(encoding="utf-8", errors="replace", newline="") as file:
+        counted = {row["name"] for row in csv.DictReader(file) if row["status"] != "failed"}
+    if counted <= {inert(name) for name in names}:
+        return None
+    data = table.read_bytes()
+    kept = folder / layout.REPLACED / f"counts-{hashlib.sha256(data).hexdigest()[:8]}.csv"
+    kept.parent.mkdir(exist_ok=True)
+    write_bytes(kept, data)
+    return kept
 
 
 def write_farm(farm: Farm) -> None:
-    farm.folder.mkdir(parents=True, exist_ok=True)
     records = [_record(row, farm.stages) for row in farm.rows]
     write_csv(farm.folder / TABLE, list(records[0]), (list(each.values()) for each in records))
     features = [
@@ -103,7 +128,7 @@ def write_farm(farm: Farm) -> None:
         if row.latitude is not None
     ]
     if features:
-        collection = {"type": "FeatureCollection", "features": features}
+        collection = {"type": "FeatureCollection", "generator": "croptally", "features": features}
         write_text(farm.folder / GEOJSON, json.dumps(collection, ensure_ascii=False))
     else:
         (farm.folder / GEOJSON).unlink(missing_ok=True)
@@ -126,6 +151,7 @@ def _record(row: FarmRow, stages: tuple[str, ...]) -> dict[str, Any]:
         "longitude": row.longitude,
         "warnings": len(row.warnings),
         "problem": row.problem,
+        "format": FORMAT,
     }
     taken = before | after
     counts = {f"stage {s}" if s in taken else s: row.stages.get(s) for s in stages}

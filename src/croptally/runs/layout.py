@@ -25,6 +25,10 @@ WRITTEN = (
     DETECTIONS, KEYFRAMES, CLASSES, VIDEO, PICTURES, VIEWS, ORGANS, TRACKS, REPORT, COUNTS, RESULT
 )  # fmt: skip
 
+# While a count is under way: its files so far, and the lock that says that it is alive.
+DRAFT = ".counting"
+DRAFT_LOCK = ".counting.lock"
+
 # In a folder of runs: where a run is kept when another model, setting or video takes its place.
 REPLACED = "replaced"
 

@@ -93,7 +93,7 @@ def read_result(folder: Path) -> Result:
         if any(fault["loc"] == ("format",) for fault in faults):
             version = json.loads(path.read_bytes())["format"]
             raise RunError(f"{path}: format {version} needs a newer croptally") from error
-        raise RunError(f"{path}: damaged ({faults[0]['msg']})") from error
+        raise RunError(f"{path}: damaged, or not croptally's ({faults[0]['msg']})") from error
 
 
 def _sounds_ready(stage: str) -> bool:
