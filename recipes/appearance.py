@@ -21,14 +21,12 @@ from recipes.sources import DOUBTFUL, SOURCES, read_sources
 
 STEPS = 2500
 VIEWS = 6
-GREENED_SHARE = 0.6  # the sets are mostly red, and green fruit are the harder to tell apart
 LEAST_SIDE_PIXELS = 14
 MOST_UNSEEN = 1000
 NOTES = (
     "Every view is a changed copy of one photo of its organ: shifted, turned, blurred, partly "
-    "hidden, and with its background moved. Some red fruit are recoloured green. The scores are "
-    "on such views of organs from held-out photos, not on video. Some boxes, flowers among them, "
-    "are model-labelled."
+    "hidden, and with its background moved. The scores are on such views of organs from held-out "
+    "photos, not on video. Some boxes, flowers among them, are model-labelled."
 )
 
 # Each pixel's distance from the middle of a crop, where its box's sides are at 1.
@@ -40,14 +38,6 @@ def surroundings(image, box):
     size = np.maximum(2 * geometry.sides(box), 2).astype(int).tolist()
     patch = cv2.getRectSubPix(image, size, geometry.centres(box).tolist())
     return shrink(patch, (2 * SIDE, 2 * SIDE))
-
-
-def greened(patch, rng):
-    """Red turned to a yellowish green. Leaves, whose green is the stronger, stay as they are."""
-    red, green, blue = patch.astype(np.float32).transpose(2, 0, 1)
-    excess = (red - green).clip(0)
-    channels = red - rng.uniform(0.1, 0.5) * excess, green + 0.9 * excess, blue + 0.1 * excess
-    return np.dstack(channels).clip(0, 255).astype(np.uint8)
 
 
 def view(patch, elsewhere, rng):
@@ -88,8 +78,6 @@ def identities_of(photo, rng):
         sides = geometry.sides(organ.box)
         if organ.stage != DOUBTFUL and sides.min() >= LEAST_SIDE_PIXELS:
             patch = surroundings(image, organ.box)
-            if organ.stage in ("red", "ripe") and rng.random() < GREENED_SHARE:
-                patch = greened(patch, rng)
             anywhere = geometry.from_centres(rng.random(2) * photo.size, sides / 2)
             elsewhere = shrink(surroundings(image, anywhere), (SIDE, SIDE))
             yield np.stack([view(patch, elsewhere, rng) for _ in range(VIEWS)])
