@@ -100,18 +100,17 @@ def ablate(
     # Every network gets the whole budget and stays in float32, or the rows would not compare.
     alike = {"patience": settings.validations, "int8": False, "stride_4": False}
     each = {name: settings.changed({**alike, "architecture": name}) for name in names}
-    # Refuse a folder of another experiment now, not after hours of training.
-    finished = {name: _finished(out / name, datasets, own) for name, own in each.items()}
-    records = {}
+    finished = [name for name in names if (out / name / RECORD).exists()]
+    for name in finished:  # now, and not after hours of training the others
+        _check_same_experiment(out / name, datasets, each[name])
     for name, own in each.items():
 
         def named(task: str, done: float, total: float | None, name: str = name) -> None:
             progress(f"{name}: {task}", done, total)
 
-        while (record := finished[name]) is None:
+        if name not in finished:
             train(datasets, out / name, own, resume=True, progress=named)
-            finished[name] = _finished(out / name, datasets, own)
-        records[name] = record
+    records = {name: _read_record(out / name) for name in names}
 
     split: Split = "test" if datasets.split("test") else "valid"
     rows = []
@@ -134,16 +133,17 @@ def _expand(architectures: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _finished(folder: Path, dataset: Dataset, settings: TrainSettings) -> Record | None:
-    """The record of this very training, if the folder holds it done. Another one is refused."""
-    from croptally.training.plan import plan
-
-    if not (folder / RECORD).exists():
-        return None
+def _read_record(folder: Path) -> Record:
     try:
-        record = Record.model_validate_json((folder / RECORD).read_bytes())
+        return Record.model_validate_json((folder / RECORD).read_bytes())
     except ValidationError as error:
         raise InputError(f"{folder / RECORD}: damaged, or from a newer croptally") from error
+
+
+def _check_same_experiment(folder: Path, dataset: Dataset, settings: TrainSettings) -> None:
+    from croptally.training.plan import plan
+
+    record = _read_record(folder)
     wanted, _ = plan(dataset, settings, None, {"name": folder.name})
     if record.labels_digest != wanted.labels_digest:
         raise InputError(f"{folder}: was trained on other labels; use another --out")
@@ -151,7 +151,6 @@ def _finished(folder: Path, dataset: Dataset, settings: TrainSettings) -> Record
     for name, value in wanted.settings.model_dump(include=set(earlier)).items():
         if value != earlier[name]:
             raise InputError(f"{folder}: was trained with another '{name}'; use another --out")
-    return record
 
 
 def _score(model: Path, dataset: Dataset, split: Split) -> DetectionScores:
