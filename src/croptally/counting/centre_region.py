@@ -23,7 +23,7 @@ class CentreRegion:
     # one, and an id counts again on every traversal.
     literal: bool = False
     # Each band's width. It matters only to the literal rule.
-    band: float = 0.05
+    band: float = 0.1
 
     @property
     def counts_again(self) -> bool:
