@@ -77,6 +77,7 @@ def evaluate(
     split: str | None = None,
     any_stage: bool = False,
     rename: Renames | None = None,
+    long_side: int | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Score a model on a split: `train`, `valid` (the default), `test` or `all`.
@@ -88,11 +89,14 @@ def evaluate(
         import faster_coco_eval  # noqa: F401  (a missing extra is refused before the work)
     if split is not None and split != "all" and split not in WORDS:
         raise InputError(f"the split must be train, valid, test or all, not {split!r}")
-    detector = Detector(model, threads_each(MAX_WORKERS), SCORING_MIN_SCORE)
+    detector = Detector(model, threads_each(MAX_WORKERS), SCORING_MIN_SCORE, long_side=long_side)
     warnings: list[str] = []
     with nullcontext() if out is None else new_folder(Path(out), FILES) as draft:
         labels = load_datasets(
-            [dataset], on_fault=lambda f: warnings.append(str(f)), progress=progress
+            [dataset],
+            needed=WORDS.get(split or "valid"),
+            on_fault=lambda fault: warnings.append(str(fault)),
+            progress=progress,
         )
         labels, detected = _rename(labels, detector.card.stages, rename or {})
         split, photos = _choose_split(labels, split, dataset)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from croptally.core.files import write_bytes, write_csv
 from croptally.core.labels import Dataset, Split
 from croptally.core.progress import Progress, silent
 from croptally.datasets.census import SPLITS, StageCensus, take_census
-from croptally.datasets.combine import combine
+from croptally.datasets.combine import Renames, combine
 from croptally.datasets.parallel import map_photos
 from croptally.datasets.reading import read_set
 from croptally.datasets.records import Fault
@@ -69,20 +70,14 @@ def check(
     dataset: str | Path,
     out: str | Path | None = None,
     *,
-    rename: dict[str, str | None] | None = None,
+    rename: Renames | None = None,
     progress: Progress = silent,
 ) -> Check:
     """Count a set's boxes and list its faults. With `out`, write contact sheets there too."""
-    found = read_set(Path(dataset), progress=progress, find_leaks=True)
-    photos = combine([found.dataset], rename) if rename else found.dataset
-    census = take_census(photos)
-    faults = [*found.faults, *_thin_stages(census, found.root)]
-    if not any(fault.fatal for fault in faults) and not any(len(p.boxes) for p in photos.photos):
-        faults.append(Fault("labels", f"{found.root}: no photo has a usable box", fatal=True))
-    faults.sort(key=lambda fault: not fault.fatal)
-    result = Check(found.formats, photos, found.has_own_splits, census, tuple(faults))
-    if out is not None:
-        with new_folder(Path(out), [CONTACT_SHEET, STAGE_SHEET, FAULTS]) as draft:
+    files = CONTACT_SHEET, STAGE_SHEET, FAULTS
+    with nullcontext() if out is None else new_folder(Path(out), files) as draft:
+        result = _examine(Path(dataset), rename, progress)
+        if draft:
             _write(result, draft, progress)
     return result
 
@@ -96,6 +91,17 @@ def parse_renames(rules: Iterable[str]) -> dict[str, str | None]:
             raise InputError(f"--rename {rule}: write OLD=NEW, or OLD= to drop a stage")
         renames[old.strip()] = new.strip() or None
     return renames
+
+
+def _examine(path: Path, rename: Renames | None, progress: Progress) -> Check:
+    found = read_set(path, progress, find_leaks=True)
+    dataset = combine([found.dataset], rename) if rename else found.dataset
+    census = take_census(dataset)
+    faults = [*found.faults, *_thin_stages(census, found.root)]
+    if not any(fault.fatal for fault in faults) and not any(len(p.boxes) for p in dataset.photos):
+        faults.append(Fault("labels", f"{found.root}: no photo has a usable box", fatal=True))
+    faults.sort(key=lambda fault: not fault.fatal)
+    return Check(found.formats, dataset, found.has_own_splits, census, tuple(faults))
 
 
 def _thin_stages(census: dict[str, StageCensus], root: Path) -> list[Fault]:

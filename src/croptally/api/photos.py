@@ -23,7 +23,7 @@ from croptally.report.drawing import draw_boxes, stage_colours
 BOXES = "boxes.csv"
 COUNTS = "counts.csv"
 ANNOTATED = ".boxes.jpg"
-ANNOTATED_LONG_SIDE = 2048
+ANNOTATED_LONG_SIDE = 1920  # under half of a 12-megapixel photo's, which then decodes quickly
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +56,18 @@ def detect(
     out: str | Path | None = None,
     *,
     min_score: float | None = None,
+    long_side: int | None = None,
     progress: Progress = silent,
 ) -> PhotoCounts:
     """Detect on photos and folders of photos, at the card's thresholds or else at `min_score`.
 
     With `out`, write annotated copies and two tables there. No file is ever replaced.
+    `long_side` replaces the scale of the search; see `Detector`.
     """
     paths = _gather([photos] if isinstance(photos, str | Path) else photos)
     if min_score is not None and not 0 < min_score <= 1:
         raise InputError(f"the least score must be above 0 and at most 1, not {min_score}")
-    detector = Detector(model, threads_each(len(paths)))
+    detector = Detector(model, threads_each(len(paths)), long_side=long_side)
     stages = detector.card.stages
     thresholds = detector.thresholds if min_score is None else np.full(len(stages), min_score)
     detector.min_score = float(thresholds.min())
@@ -75,12 +77,11 @@ def detect(
 
         def work(path: Path) -> Detections | str:
             try:
-                # The search always sees the same pixels, whether or not a copy is drawn.
-                frame = photo_frame(path, detector.card.long_side)
+                frame = photo_frame(path, max(detector.card.long_side, ANNOTATED_LONG_SIDE))
                 found = detector(frame)
                 found = found[found.scores >= thresholds[found.stages]]
                 if draft:
-                    copy = _annotate(path, frame, found, stages)
+                    copy = _annotate(frame, found, stages)
                     (draft / names[path]).write_bytes(encode_jpeg(copy))
             except (InputError, LimitError) as error:
                 return str(error)
@@ -133,9 +134,8 @@ def _copy_names(paths: Sequence[Path]) -> list[str]:
     return names
 
 
-def _annotate(path: Path, frame: ArrayFrame, found: Detections, stages: Sequence[str]) -> Array:
-    whole = frame.pixels.shape[1::-1] == frame.size and max(frame.size) <= ANNOTATED_LONG_SIDE
-    image = frame.pixels.copy() if whole else read_photo(path, ANNOTATED_LONG_SIDE)
+def _annotate(frame: ArrayFrame, found: Detections, stages: Sequence[str]) -> Array:
+    image = frame.rgb(ANNOTATED_LONG_SIDE).copy()
     colours = stage_colours(stages)
     names = [stages[stage] for stage in found.stages]
     labels = [f"{name} {score:.2f}" for name, score in zip(names, found.scores, strict=True)]

@@ -29,22 +29,26 @@ def check(
     rename: Annotated[
         list[str] | None, Option(metavar="OLD=NEW", help="Rename or merge a stage; OLD= drops it.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the findings as JSON.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Print JSON; write files only with --out.")
+    ] = False,
 ) -> None:
     """Check labelled photos before training: boxes by stage, sizes, leaks and faults."""
     from croptally.api import labels
 
-    out = out or default_folder("check")
+    folder = out or default_folder("check")
     with progress_bars() as progress:
         renames = labels.parse_renames(rename or ())
-        result = labels.check(dataset, out, rename=renames, progress=progress)
+        result = labels.check(
+            dataset, out if as_json else folder, rename=renames, progress=progress
+        )
     if as_json:
         print(json.dumps(result.summary()))
     else:
         _print_census(result)
-        _print_faults(result, out / labels.FAULTS)
+        _print_faults(result, folder / labels.FAULTS)
         if result.dataset.photos:
-            print(f"\nContact sheet: {out / labels.CONTACT_SHEET}")
+            print(f"\nContact sheets: {folder}")
     if not result.usable:
         raise DatasetError(str(result.faults[0]))
 

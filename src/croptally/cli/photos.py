@@ -13,6 +13,10 @@ from croptally.cli.options import PARTIAL, default_folder
 PHOTOS_SHOWN = 30
 
 Model = Annotated[str, Option(help="A bundled model's name, or an ONNX file.")]
+LongSide = Annotated[
+    int | None,
+    Option(help="Search at this many pixels, in tiles, for organs smaller than the model knows."),
+]
 
 commands = typer.Typer()
 
@@ -25,13 +29,16 @@ def detect(
     min_score: Annotated[
         float | None, Option(help="One threshold, in place of the model's own for each stage.")
     ] = None,
+    long_side: LongSide = None,
 ) -> None:
     """Find and count the organs on photos, and write annotated copies."""
     from croptally.api.photos import detect
 
     out = out or default_folder("photos")
     with progress_bars() as progress:
-        result = detect(photos, model, out, min_score=min_score, progress=progress)
+        result = detect(
+            photos, model, out, min_score=min_score, long_side=long_side, progress=progress
+        )
     listed = result.detections if len(result.detections) <= PHOTOS_SHOWN else {}
     rows = [(str(path), *result.counts(path), len(found)) for path, found in listed.items()]
     if len(rows) != 1:
@@ -55,15 +62,19 @@ def evaluate(
         list[str] | None,
         Option(metavar="OLD=NEW", help="Rename a stage of the set or the model; OLD= drops it."),
     ] = None,
+    long_side: LongSide = None,
     out: Annotated[
-        Path | None, Option(help="Write curves, a confusion matrix and the worst photos here.")
+        Path | None, Option(help="The folder for the pictures; by default under runs/.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Print JSON; write files only with --out.")
+    ] = False,
 ) -> None:
     """Score a model on labelled photos."""
     from croptally.api.evaluation import evaluate
     from croptally.api.labels import parse_renames
 
+    out = out or (None if as_json else default_folder("eval"))
     with progress_bars() as progress:
         result = evaluate(
             dataset,
@@ -72,6 +83,7 @@ def evaluate(
             split=split,
             any_stage=any_stage,
             rename=parse_renames(rename or ()),
+            long_side=long_side,
             progress=progress,
         )
     for warning in result.warnings:
@@ -93,8 +105,7 @@ def evaluate(
         ],
     )
     print(f"\nmAP50 {result.map50:.3f}, mAP50-95 {result.map50_95:.3f}")
-    if out:
-        print(f"Curves, confusion matrix and worst photos: {out}")
+    print(f"Curves, confusion matrix and worst photos: {out}")
 
 
 @commands.command()

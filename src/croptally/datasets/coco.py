@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from croptally.core.errors import DatasetError, LimitError
+from croptally.core.labels import Split
 from croptally.datasets.folder import PhotoIndex, written_path
+from croptally.datasets.own_splits import split_named
 from croptally.datasets.records import Faults, WrittenBox, WrittenLabels
-from croptally.datasets.text import decode, read_bytes, stage_name
+from croptally.datasets.text import read_text, stage_name
 
 MAX_JSON_BYTES = 2**30
 MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 
 
 def read_coco(
-    file: Path, index: PhotoIndex, faults: Faults
+    file: Path, split: Split | None, index: PhotoIndex, faults: Faults
 ) -> tuple[list[WrittenLabels], list[str]] | None:
     """The labels, and the categories that have boxes. None for JSON that is not COCO."""
     content = _parse(file)
@@ -27,7 +29,7 @@ def read_coco(
     try:
         names = {str(c["id"]): stage_name(str(c["name"]), str(file)) for c in content[part]}
         part = "images"
-        labels = {str(image["id"]): _image(image, file, index, faults) for image in content[part]}
+        labels = {str(i["id"]): _image(i, file, split, index, faults) for i in content[part]}
         if len(labels) < len(content[part]):
             raise DatasetError(f"{file}: two images have the same id")
         part = "annotations"
@@ -49,26 +51,29 @@ def read_coco(
 
 def _parse(file: Path) -> Any:
     try:
-        return json.loads(decode(read_bytes(file, MAX_JSON_BYTES), file))
+        return json.loads(read_text(file, MAX_JSON_BYTES))
     except json.JSONDecodeError as error:
         raise DatasetError(f"{file}:{error.lineno}: broken JSON ({error.msg})") from error
     except (RecursionError, ValueError):
         raise LimitError(f"{file}: nested too deeply, or holds a huge number") from None
 
 
-def _image(image: Any, file: Path, index: PhotoIndex, faults: Faults) -> WrittenLabels | None:
+def _image(
+    image: Any, file: Path, split: Split | None, index: PhotoIndex, faults: Faults
+) -> WrittenLabels | None:
     meant = written_path(image["file_name"])
     # Equal names may lie in train/ and valid/. The JSON file's own place and name tell which.
-    split = file.stem.rpartition("_")[2]
     found = index.find(file.parent.joinpath(*meant.parts[bool(meant.anchor) :]))
-    found = [photo for photo in found if split in photo.parts] or found
+    if len(found) > 1:
+        found = [photo for photo in found if split_named(photo.parts[:-1]) == split] or found
     if len(found) > 1:
         raise DatasetError(f"{file}: {meant.name} may be {found[0]} or {found[1]}")
     if not found:
         faults.warn("no-photo", f"{file}: the photo {meant.name} is not in the folder")
         return None
     width, height = (round(float(image.get(side) or 0)) for side in ("width", "height"))
-    return WrittenLabels(found[0], file, size=(width, height) if min(width, height) > 0 else None)
+    size = (width, height) if min(width, height) > 0 else None
+    return WrittenLabels(found[0], file, size=size, split=split)
 
 
 def _annotation(annotation: Any, names: dict[str, str], where: str) -> tuple[str, WrittenBox]:

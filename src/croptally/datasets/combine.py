@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from croptally.core.errors import DatasetError
-from croptally.core.labels import Dataset, LabelledPhoto
+from croptally.core.labels import Dataset, LabelledPhoto, Split
 from croptally.core.progress import Progress, silent
 from croptally.datasets.reading import read_set
 from croptally.datasets.records import Fault, FaultKind
@@ -22,18 +22,19 @@ Renames = Mapping[str, str | None]  # a stage's new name, or None to drop its bo
 def load_datasets(
     paths: Iterable[str | Path],
     rename: Renames | None = None,
-    seed: int = 0,
     *,
+    needed: Split | None = None,
     on_fault: Callable[[Fault], object] | None = None,
     progress: Progress = silent,
 ) -> Dataset:
     """Read VOC, YOLO and COCO sets. A fatal fault refuses the job; `on_fault` hears the others.
 
     Each set is split by itself, so a photo's split does not depend on the sets beside it.
+    A caller that uses one split alone names it as `needed`, which saves decoding the others.
     """
     datasets = []
     for path in {Path(path).resolve(): Path(path) for path in paths}.values():
-        found = read_set(path, seed, progress)
+        found = read_set(path, progress, needed=needed)
         if fatal := [fault for fault in found.faults if fault.fatal]:
             more = f" ({len(fatal) - 1} more: run `croptally check`)" if fatal[1:] else ""
             raise DatasetError(f"{fatal[0]}{more}")
@@ -87,19 +88,24 @@ def combine(datasets: list[Dataset], rename: Renames) -> Dataset:
 def restage(
     photos: Iterable[LabelledPhoto], names: Iterable[str | None], stages: Iterable[str]
 ) -> list[LabelledPhoto]:
-    """Photos whose stages were `names`, indexed by `stages`. Boxes of other stages are dropped."""
+    """Photos whose stages were `names`, indexed by `stages`. Boxes of other stages are dropped.
+
+    A set that names no stage at all shows background alone, for every stage.
+    """
     index_of = {stage_key(name): index for index, name in enumerate(stages)}
     table = np.array([index_of.get(stage_key(name or ""), -1) for name in names], np.int64)
+    every = frozenset(index_of.values())
     restaged = []
     for photo in photos:
         kept = table[photo.stages] >= 0
+        labelled = frozenset(table[list(photo.labelled)].tolist()) - {-1}
         restaged.append(
             replace(
                 photo,
                 boxes=photo.boxes[kept],
                 stages=table[photo.stages][kept],
                 difficult=photo.difficult[kept],
-                labelled=frozenset(table[list(photo.labelled)].tolist()) - {-1},
+                labelled=labelled if len(table) else every,
             )
         )
     return restaged

@@ -2,13 +2,15 @@
 
 import os
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path, PurePath, PureWindowsPath
 
 from croptally.core.errors import LimitError
+from croptally.datasets.records import Faults
 from croptally.media.photos import PHOTO_SUFFIXES, natural_key
 
 MAX_FILES = 500_000
@@ -60,20 +62,29 @@ class PhotoIndex:
     """Finds the photo that a path means, by its stem and then by its folders."""
 
     def __init__(self, photos: Iterable[Path]) -> None:
-        self._by_stem: dict[str, list[Path]] = defaultdict(list)
+        # By stem, and by stem and folder: each of many videos may number its frames from 1.
+        self._photos: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         for photo in photos:
-            self._by_stem[_fold(photo.stem)].append(photo)
+            stem = _fold(photo.stem)
+            for key in {(stem,), *((stem, place) for place in _places(photo))}:
+                self._photos[key].append(photo)
 
     def find(self, meant: PurePath) -> list[Path]:
         """The likeliest photos for a label file's path, or for a photo's path on another machine.
 
         There are several where nothing tells them apart.
         """
-        stems = meant.name, meant.stem, PurePath(meant.stem).stem  # from a, a.txt and a.jpg.txt
-        found = next(filter(None, (self._by_stem.get(_fold(stem)) for stem in stems)), [])
+        inner = PurePath(meant.stem)
+        stems = [meant.name, meant.stem]  # from `a` and from `a.txt`
+        stems += [inner.stem] if inner.suffix.lower() in PHOTO_SUFFIXES else []  # `a.jpg.txt`
+        stem = next((stem for stem in map(_fold, stems) if (stem,) in self._photos), "")
+        found = self._photos.get((stem,), [])
         if len(found) < 2:
             return found
         folders = _places(meant)
+        if near := [photos for place in folders if (photos := self._photos.get((stem, place)))]:
+            fewest = min(map(len, near))  # the rarest of the folders' names tells most
+            found = sorted({photo for each in near if len(each) == fewest for photo in each})
         closeness = [
             (
                 _shared_tail(_places(photo), folders),
@@ -92,8 +103,13 @@ def _fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()  # macOS decomposes accents
 
 
-def _places(path: PurePath) -> list[str]:
-    return [part for part in map(_fold, path.parts[:-1]) if part not in ROLE_FOLDERS]
+def _places(path: PurePath) -> tuple[str, ...]:
+    return _telling(path.parts[:-1])
+
+
+@lru_cache(maxsize=4096)
+def _telling(folders: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(part for part in map(_fold, folders) if part not in ROLE_FOLDERS)
 
 
 def _shared_tail(first: Sequence[str], second: Sequence[str]) -> int:
@@ -101,22 +117,32 @@ def _shared_tail(first: Sequence[str], second: Sequence[str]) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
-def pair(files: Iterable[Path], index: PhotoIndex) -> tuple[dict[Path, Path], list[Path]]:
+def pair(
+    files: Iterable[Path], index: PhotoIndex, faults: Faults
+) -> tuple[dict[Path, Path], list[Path]]:
     """Each photo's label file, and the files that have no photo of their own."""
-    pairs: dict[Path, Path] = {}
-    strays = []
-    for file in files:
-        found = index.find(file)
-        if not found or len({photo.parent for photo in found}) > 1:
+    found = {file: index.find(file) for file in files}
+    meant = {file: ps[0] for file, ps in found.items() if len({p.parent for p in ps}) == 1}
+    # The photo of train/1.txt may be missing while val/1.jpg is there.
+    apart = {_places(file) for file, photo in meant.items() if _places(file) == _places(photo)}
+    rivals, strays = defaultdict(list), []
+    for file in found:
+        photo = meant.get(file)
+        if photo and len({_places(file), _places(photo)} & apart) < 2:
+            rivals[photo].append(file)
+        else:
             strays.append(file)
-            continue
-        photo = found[0]
-        if photo in pairs:
-            # The photo of train/1.txt may be missing while val/1.jpg is there.
-            rivals = sorted((pairs[photo], file), key=lambda rival: _distance(rival, photo))
-            file = rivals[0]
-            strays.append(rivals[1])
-        pairs[photo] = file
+    pairs = {photo: min(each, key=lambda f: _distance(f, photo)) for photo, each in rivals.items()}
+    passed = Counter(
+        (file.parent, pairs[photo].parent)
+        for photo, each in rivals.items()
+        for file in each
+        if file != pairs[photo]
+    )
+    for (folder, used), number in passed.items():
+        faults.warn(
+            "labels", f"{folder}: {number} files are left out: their photos have labels in {used}"
+        )
     return pairs, strays
 
 

@@ -30,9 +30,9 @@ def read_label_files(path: Path, faults: Faults) -> WrittenSet:
         raise DatasetError(f"{folder.root}: holds no photos")
     index, found = PhotoIndex(photos), WrittenSet(folder.root)
     given = path.suffix.lower() if path.is_file() else ""
-    voc, stray_xml = pair([] if given else folder.ending(".xml"), index)
+    voc, stray_xml = pair([] if given else folder.ending(".xml"), index, faults)
     texts = [file for file in folder.ending(".txt") if file.name.lower() not in LIST_NAMES]
-    yolo, stray_text = pair([] if given == ".json" else texts, index)
+    yolo, stray_text = pair([] if given == ".json" else texts, index, faults)
     data = find_yaml(folder, path if given else None) if yolo else None
     if voc or yolo:
         _keep_one_format(voc, yolo, data, folder, faults)
@@ -56,7 +56,7 @@ def read_label_files(path: Path, faults: Faults) -> WrittenSet:
             faults.warn("no-labels", f"{photo}: has no label file, and is left out")
     order = {photo: place for place, photo in enumerate(photos)}
     found.labels.sort(key=lambda each: order[each.photo])
-    mark_own_splits(found.labels, folder, stray_text, data, faults)
+    mark_own_splits(found.labels, folder.root, index, stray_text, data, faults)
     return found
 
 
@@ -103,10 +103,8 @@ def _read_yolo(
     lists = names_by_folder(folder, pairs.values(), data, faults)
     found.declared += [name for each in lists.values() if each for name in each.names.values()]
     for photo, file in pairs.items():
-        names = lists[file.parent]
         with faults.collecting():
-            named = (names.names, names.file) if names else ({}, None)
-            found.labels.append(read_yolo(file, photo, *named))
+            found.labels.append(read_yolo(file, photo, lists[file.parent]))
 
 
 def _read_voc(found: WrittenSet, pairs: dict[Path, Path], folder: Folder, faults: Faults) -> None:
@@ -134,12 +132,10 @@ def _read_coco(
     }
     # The files of the splits come before one that holds them all again.
     for file in sorted(files, key=lambda file: (splits[file] is None, splits[file] != "train")):
-        if (content := read_coco(file, index, faults)) is None:
+        if (content := read_coco(file, splits[file], index, faults)) is None:
             continue
         found.formats = ["COCO"]
         found.declared += content[1]
-        for each in content[0]:
-            each.split = splits[file]
         if repeated := sum(labels.setdefault(each.photo, each) is not each for each in content[0]):
             faults.warn("labels", f"{file}: {repeated} photos were listed before, and count once")
     found.labels = list(labels.values())

@@ -1,12 +1,15 @@
 """Photos that show the same ground: copies, overlapping tiles and nearby frames of a video."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
 
 from croptally.core.boxes import Array
+from croptally.core.progress import Progress
+from croptally.datasets.parallel import map_photos
 
 LONG_SIDE = 256
 FEATURES = 250
@@ -38,11 +41,16 @@ def describe(image: Array) -> Features:
     return Features(np.asarray(cv2.KeyPoint.convert(points)), np.asarray(descriptors))
 
 
-def overlapping(photos: Sequence[Features]) -> Iterator[tuple[int, int]]:
+def overlapping(photos: Sequence[Features], progress: Progress) -> list[tuple[int, int]]:
     """Enough pairs to link the photos that share ground, in time nearly linear in their number."""
-    for first, second in _suspects(photos):
-        if share_ground(photos[first], photos[second]):
-            yield first, second
+    pairs = _suspects(photos)
+    verdicts = map_photos(
+        lambda pair: _share_ground(photos[pair[0]], photos[pair[1]]),
+        pairs,
+        "Comparing photos",
+        progress,
+    )
+    return list(compress(pairs, verdicts))
 
 
 def _suspects(photos: Sequence[Features]) -> list[tuple[int, int]]:
@@ -77,7 +85,7 @@ def _suspects(photos: Sequence[Features]) -> list[tuple[int, int]]:
     return sorted(suspects)
 
 
-def share_ground(first: Features, second: Features) -> bool:
+def _share_ground(first: Features, second: Features) -> bool:
     if min(len(first.points), len(second.points)) < MIN_AGREEING:
         return False
     matches = cv2.BFMatcher(cv2.NORM_HAMMING, True).match(first.descriptors, second.descriptors)

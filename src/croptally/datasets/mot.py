@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,7 +15,7 @@ from croptally.core.detections import Detections
 from croptally.core.errors import InputError, LimitError
 from croptally.core.files import replacing
 from croptally.core.limits import MAX_BOXES_PER_FRAME, MAX_STAGES
-from croptally.datasets.text import read_names
+from croptally.datasets.text import read_names, stage_key, with_commas
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_FRAME_NUMBER = 10_000_000  # 92 hours at 30 frames a second
@@ -24,8 +24,12 @@ CHUNK_ROWS = 50_000
 NO_STAGE = "organ"
 ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.4f,%d,%.2g\n"
 COLUMNS = "frame,id,x,y,w,h,score,stage"
+HEADER_LINES = 10  # a header may stand under a title
 HEADER = re.compile(
     r"\W*frame[^,]*(,[^,]*){3},\W*(\w+_)?w(idth)?\b[^,]*,\W*(\w+_)?h(eight)?\b", re.I
+)
+OTHER_BOX_COLUMNS = re.compile(
+    r"\W*frame.*[\W_](x2|x_?max|right|c_?x|x_?c|x.?cent(er|re)|cent(er|re).?x)\b", re.I
 )
 
 
@@ -78,39 +82,39 @@ def read_mot(path: str | Path) -> MotTable:
     if crowded.any():
         number = frames[crowded.argmax()]
         raise LimitError(f"{path}: frame {number} is over the limit of {MAX_BOXES_PER_FRAME} boxes")
-    return MotTable(frames, ids, boxes, scores, *_name_stages(stages, names))
+    stages, names = _name_stages(stages, names)
+    first = {stage_key(name): name for name in reversed(names)}  # `Ripe` and `ripe` are one
+    merged = tuple(dict.fromkeys(first[stage_key(name)] for name in names))
+    table = np.array([merged.index(first[stage_key(name)]) for name in names], np.int64)
+    return MotTable(frames, ids, boxes, scores, table[stages], merged)
 
 
 def _read_chunks(path: Path) -> Iterator[tuple[Array, Array]]:
     """The numbers (n, columns) of some rows, and the rows' line numbers."""
     # An undecodable byte is no digit, so it is refused with its line like any other.
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        numbered = ((n, row) for n, line in enumerate(file, 1) if (row := _with_commas(line)))
-        first = True
+        rest = enumerate(file, 1)
+        lines = chain(_below_header(path, list(islice(rest, HEADER_LINES))), rest)
+        numbered = ((number, row) for number, line in lines if (row := with_commas(line)))
         while chunk := list(islice(numbered, CHUNK_ROWS)):
-            if first and HEADER.match(chunk[0][1]):
-                del chunk[0]
-            first = False
-            if chunk:
-                numbers, rows = zip(*chunk, strict=True)
-                try:
-                    yield _parse(rows), np.array(numbers)
-                except ValueError:
-                    _refuse_row(path, chunk)
+            numbers, rows = zip(*chunk, strict=True)
+            try:
+                yield _parse(rows), np.array(numbers)
+            except ValueError:
+                _refuse_row(path, chunk)
 
 
-def _with_commas(line: str) -> str:
-    """A row with commas between its cells, or nothing for a blank line or a comment."""
-    line = line.strip(" ,;\t\n")
-    if ";" in line or "\t" in line:  # a spreadsheet's, where a comma is the decimal mark
-        line = line.replace(",", ".").replace(";", ",").replace("\t", ",")
-    elif "," not in line:
-        line = ",".join(line.split())
-    return "" if line.startswith("#") else line
+def _below_header(path: Path, head: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    for number, line in head:
+        if OTHER_BOX_COLUMNS.match(line):
+            raise InputError(f"{path}:{number}: a box must be given as left, top, width, height")
+        if HEADER.match(re.sub("[;\t]" if re.search("[,;\t]", line) else " +", ",", line.strip())):
+            return head[number:]
+    return head
 
 
 def _parse(rows: Iterable[str]) -> Array:
-    values = np.loadtxt(rows, delimiter=",", quotechar='"', comments=None, ndmin=2)
+    values = np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)
     if values.shape[1] < 6:
         raise ValueError("too few columns")
     return values
@@ -119,6 +123,8 @@ def _parse(rows: Iterable[str]) -> Array:
 def _refuse_row(path: Path, chunk: list[tuple[int, str]]) -> NoReturn:
     columns = chunk[0][1].count(",") + 1
     for number, row in chunk:
+        if "\ufffd" in row or "\0" in row:
+            raise InputError(f"{path}:{number}: not UTF-8 text; save the file as UTF-8")
         try:
             found = _parse([row]).shape[1]
         except ValueError:

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from croptally.core.labels import Split
-from croptally.datasets.folder import Folder, PhotoIndex, written_path
+from croptally.datasets.folder import PhotoIndex, written_path
 from croptally.datasets.records import Faults, WrittenLabels
 from croptally.datasets.text import read_text
 from croptally.datasets.yolo_names import DataYaml
 
+MAX_LIST_BYTES = 128 * 2**20
 WORDS: dict[str, Split] = {
     "train": "train",
     "training": "train",
@@ -36,18 +37,18 @@ def is_split_list(file: Path) -> bool:
 
 def mark_own_splits(
     labels: Sequence[WrittenLabels],
-    folder: Folder,
+    root: Path,
+    index: PhotoIndex,
     lists: Sequence[Path],
     data: DataYaml | None,
     faults: Faults,
 ) -> None:
     """Set `split` where the set tells it. `lists` are the text files that label no photo."""
     photos = [each.photo for each in labels]
-    index = PhotoIndex(folder.photos)
     members: dict[Split, set[Path]] = {"train": set(), "valid": set(), "test": set()}
     for word, entries in data.splits.items() if data else ():
         for entry in entries:
-            if (target := _resolve(entry, folder.root)) and target.is_dir():
+            if (target := _resolve(entry, root)) and target.is_dir():
                 members[WORDS[word]].update(p for p in photos if p.is_relative_to(target))
             elif target:
                 members[WORDS[word]].update(_listed(target, index))
@@ -59,12 +60,12 @@ def mark_own_splits(
     if twice := members["train"] & members["valid"]:
         faults.warn(
             "split",
-            f"{folder.root}: {len(twice)} photos are listed for both training and validation, "
+            f"{root}: {len(twice)} photos are listed for both training and validation, "
             "and are taken as training photos",
         )
     for each in labels:
         listed = next((split for split, paths in members.items() if each.photo in paths), None)
-        places = each.photo.relative_to(folder.root).parts[:-1]
+        places = each.photo.relative_to(root).parts[:-1]
         each.split = listed or each.split or split_named(places)
 
 
@@ -81,5 +82,5 @@ def _resolve(entry: str, root: Path) -> Path | None:
 
 
 def _listed(file: Path, index: PhotoIndex) -> set[Path]:
-    lines = filter(str.strip, read_text(file).splitlines())
+    lines = filter(str.strip, read_text(file, MAX_LIST_BYTES).splitlines())
     return {photo for line in lines for photo in index.find(written_path(line))}

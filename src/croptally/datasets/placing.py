@@ -29,13 +29,18 @@ def place_boxes(
     """
     drawn = [_sorted_corners(each) for each in labels]
     proofs = [_proven_view(*each) for each in zip(labels, drawn, sizes, strict=True)]
-    proven = {view for view in proofs if view}
+    # What the files with the stored size prove is kept apart: another tool wrote the others.
+    proven: dict[bool, set[View]] = {True: set(), False: set()}
+    for written, size, view in zip(labels, sizes, proofs, strict=True):
+        if view:
+            proven[False].add(view)
+            proven[_says_stored(written, size)].add(view)
     placed = []
     for written, boxes, size, view in zip(labels, drawn, sizes, proofs, strict=True):
         if written.in_shares:
             boxes = boxes * (size.upright * 2)
         elif len(boxes):
-            view = view or _likely_view(written, size, proven, faults)
+            view = view or _likely_view(written, size, proven[_says_stored(written, size)], faults)
             boxes = _rescale(boxes, written, getattr(size, view), size.orientation, faults)
             boxes = turn_upright(boxes, size) if view == "stored" else boxes
         placed.append(_tidy(boxes, written, size.upright, faults))
@@ -65,6 +70,11 @@ def _same_shape(first: Size, second: Size) -> bool:
     return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= SAME_SHAPE
 
 
+def _says_stored(labels: WrittenLabels, size: PhotoSize) -> bool:
+    turned = not _same_shape(size.stored, size.upright)
+    return turned and labels.size is not None and not _same_shape(labels.size, size.upright)
+
+
 def _proven_view(labels: WrittenLabels, boxes: Array, size: PhotoSize) -> View | None:
     """The view that a photo turned by a quarter was labelled in, where its own file shows it."""
     if labels.in_shares or _same_shape(size.stored, size.upright):
@@ -79,12 +89,9 @@ def _proven_view(labels: WrittenLabels, boxes: Array, size: PhotoSize) -> View |
 def _likely_view(labels: WrittenLabels, size: PhotoSize, proven: set[View], faults: Faults) -> View:
     if size.orientation == 1:
         return "upright"
-    says_stored = labels.size is not None and not _same_shape(size.stored, size.upright)
-    if proven == {"stored"}:
-        return "stored"
-    if proven == {"upright"} and not says_stored:
-        return "upright"
-    view: View = "stored" if says_stored else "upright"
+    if len(proven) == 1:
+        return next(iter(proven))
+    view: View = "stored" if _says_stored(labels, size) else "upright"
     faults.warn(
         "rotation",
         f"{labels.file}: {labels.photo.name} has an EXIF rotation, and its boxes fit it either "

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from croptally.core.errors import CroptallyError, LimitError
-from croptally.core.labels import Dataset, LabelledPhoto
+from croptally.core.labels import Dataset, LabelledPhoto, Split
 from croptally.core.limits import MAX_BOXES_PER_FRAME, MAX_STAGES
 from croptally.core.progress import Progress, silent
 from croptally.datasets.formats import WrittenSet, read_label_files
@@ -38,14 +38,17 @@ class LabelSet:
 
 
 def read_set(
-    path: Path, seed: int = 0, progress: Progress = silent, find_leaks: bool = False
+    path: Path, progress: Progress = silent, find_leaks: bool = False, needed: Split | None = None
 ) -> LabelSet:
-    """Faults in single files are collected. A set that cannot be read at all is refused."""
+    """Faults in single files are collected. A set that cannot be read at all is refused.
+
+    With `needed`, photos that the set itself puts in other splits are not searched for damage.
+    """
     faults = Faults()
     written = read_label_files(path, faults)
     own = {each.split for each in written.labels}
     compare = find_leaks or None in own or "valid" not in own
-    labels, sizes, features = _open_photos(written, compare, faults, progress)
+    labels, sizes, features = _open_photos(written, compare, needed, faults, progress)
     stages, index_of = _stages(written, labels, faults)
     placed = place_boxes(labels, sizes, faults)
     kept = [
@@ -53,9 +56,9 @@ def read_set(
     ]
     indices = [np.array([index_of[box.stage] for box in boxes], np.int64) for boxes in kept]
     names = [each.photo.relative_to(written.root) for each in labels]
-    groups = group_relatives(names, features, stages) if compare else []
+    groups = group_relatives(names, features, stages, progress) if compare else []
     given = [each.split for each in labels]
-    splits = complete_splits(written.root, names, given, indices, groups, seed, faults)
+    splits = complete_splits(written.root, names, given, indices, groups, faults)
     if find_leaks:
         report_leaks([each.photo for each in labels], given, groups, faults)
     labelled, source = frozenset(range(len(stages))), written.root.resolve().name
@@ -77,20 +80,23 @@ def read_set(
 
 
 def _open_photos(
-    written: WrittenSet, compare: bool, faults: Faults, progress: Progress
+    written: WrittenSet, compare: bool, needed: Split | None, faults: Faults, progress: Progress
 ) -> tuple[list[WrittenLabels], list[PhotoSize], list[Features]]:
     """Decode every photo, small: a file that is cut short has a sound header."""
 
-    def look(path: Path) -> tuple[PhotoSize, list[Features]] | str:
+    def look(labels: WrittenLabels) -> tuple[PhotoSize, list[Features]] | str:
         try:
-            image = read_photo(path, LONG_SIDE)
-            return photo_size(path), [describe(image)] if compare else []
+            size = photo_size(labels.photo)
+            if compare:
+                return size, [describe(read_photo(labels.photo, LONG_SIDE))]
+            if needed in (None, labels.split):
+                read_photo(labels.photo, LONG_SIDE)
+            return size, []
         except CroptallyError as error:
             return str(error)
 
     labels, sizes, features = [], [], []
-    paths = [each.photo for each in written.labels]
-    results = map_photos(look, paths, "Reading photos", progress)
+    results = map_photos(look, written.labels, "Reading photos", progress)
     for each, result in zip(written.labels, results, strict=True):
         if isinstance(result, str):
             faults.warn("corrupt-photo", f"{result}; it is left out")

@@ -4,7 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from string import digits
 
+from croptally.core.progress import Progress
 from croptally.datasets.folder import ROLE_FOLDERS
 from croptally.datasets.likeness import Features, overlapping
 from croptally.datasets.own_splits import split_named
@@ -31,7 +33,7 @@ Family = tuple[tuple[str, ...], str]  # folders and prefix
 
 
 def group_relatives(
-    names: Sequence[Path], features: Sequence[Features], stages: Sequence[str]
+    names: Sequence[Path], features: Sequence[Features], stages: Sequence[str], progress: Progress
 ) -> list[list[int]]:
     """Groups of photos, in order, by their paths inside the set and by what they show."""
     links = list(range(len(names)))
@@ -42,7 +44,7 @@ def group_relatives(
             photo = links[photo]
         return photo
 
-    for first, *others in (*families(names, stages), *overlapping(features)):
+    for first, *others in (*families(names, stages), *overlapping(features, progress)):
         for other in others:
             links[root(other)] = root(first)
     groups = defaultdict(list)
@@ -86,7 +88,8 @@ def _origins(name: Path, stages: set[str]) -> Iterator[tuple[Family, bool]]:
         prefix = part[1] + part[2]
         yield (folders if prefix else name.parts[:-1], prefix), True
         return
-    if stem.isdecimal():  # a folder of numbered frames
+    of_footage = FOOTAGE.search("".join(folders[-1:])) and CAMERA.fullmatch(stem.rstrip(digits))
+    if stem.isdecimal() or of_footage:  # a folder of numbered frames
         yield (name.parts[:-1], ""), False
     for place in range(4):
         numbered = LAST_NUMBER.fullmatch(stem)

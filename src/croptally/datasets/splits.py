@@ -2,14 +2,17 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from croptally.core.boxes import Array
 from croptally.core.labels import Split
 from croptally.datasets.records import Faults
 
 SHARES: dict[Split, float] = {"valid": 0.2, "test": 0.1}
+STRETCHES = 10
 
 Group = list[int]
 
@@ -20,7 +23,6 @@ def complete_splits(
     own: Sequence[Split | None],
     stages: Sequence[Array],
     groups: list[Group],
-    seed: int,
     faults: Faults,
 ) -> list[Split]:
     """Every photo's split: its own where it has one. A group of relatives is never parted.
@@ -48,22 +50,19 @@ def complete_splits(
             free.append(loose)
     if not shares:
         return splits
-
-    def has_boxes(group: Group) -> bool:
-        return any(len(stages[photo]) for photo in group)
-
-    if len(with_boxes := list(filter(has_boxes, free))) == 1 and len(whole := with_boxes[0]) > 1:
-        faults.warn(
-            "leak",
-            f"{root}: all the labelled photos seem to come from one video or photo, so one "
-            "stretch is used for validation; scores will be higher than on new footage",
-        )
-        free.remove(whole)
-        free += _cut(whole, [photo for photo in whole if len(stages[photo])])
     # An order by hash, unlike a shuffle, leaves most photos where they were when the set grows.
-    free.sort(key=lambda group: _hash(seed, names[group[0]]))
-    for split, dealt in _deal(free, stages, shares, has_boxes).items():
-        for photo in (photo for group in dealt for photo in group):
+    free.sort(key=lambda group: _hash(names[group[0]]))
+    dealt = _deal(free, stages, shares)
+    if not _stages_of(dealt["valid"], stages):
+        dealt = _deal(_stretches(free), stages, shares)
+        if any(len(group) > 1 for group in free):
+            faults.warn(
+                "leak",
+                f"{root}: the photos seem to come from too few videos or photos to keep them "
+                "whole, so stretches are held out; scores will be higher than on new footage",
+            )
+    for split, held_out in dealt.items():
+        for photo in (photo for group in held_out for photo in group):
             splits[photo] = split
     return splits
 
@@ -83,25 +82,25 @@ def report_leaks(
                 )
 
 
-def _hash(seed: int, name: Path) -> bytes:
-    return hashlib.sha256(f"{seed} {name.stem}".encode(errors="replace")).digest()
+def _hash(name: Path) -> bytes:
+    return hashlib.sha256(f"0 {name.stem}".encode(errors="replace")).digest()
 
 
-def _cut(group: Group, with_boxes: Group) -> list[Group]:
-    """Two stretches of neighbours, which share less ground than frames dealt at random would."""
-    held_out = max(1, round(len(with_boxes) * SHARES["valid"]))
-    place = max(1, group.index(with_boxes[-held_out]))
-    return [group[:place], group[place:]]
+def _stages_of(groups: list[Group], stages: Sequence[Array]) -> set[int]:
+    return {stage for group in groups for photo in group for stage in stages[photo].tolist()}
+
+
+def _stretches(groups: list[Group]) -> list[Group]:
+    """Runs of neighbours, the last first. They share less ground than frames dealt at random."""
+    cuts = [np.array_split(group[::-1], STRETCHES) for group in groups]
+    return [part.tolist() for parts in zip(*cuts, strict=True) for part in parts if len(part)]
 
 
 def _deal(
-    groups: list[Group],
-    stages: Sequence[Array],
-    shares: dict[Split, float],
-    has_boxes: Callable[[Group], bool],
+    groups: list[Group], stages: Sequence[Array], shares: dict[Split, float]
 ) -> dict[Split, list[Group]]:
     """The groups that are held out from training. Every stage keeps a group to train on."""
-    present = [{stage for photo in group for stage in stages[photo].tolist()} for group in groups]
+    present = [_stages_of([group], stages) for group in groups]
     training = Counter(stage for each in present for stage in each)
     left = dict(enumerate(groups))
     total = sum(map(len, groups))
@@ -120,8 +119,8 @@ def _deal(
             if len(group) < 2 * wanted and spare(number):  # it brings the split nearer its share
                 hold_out(number, split)
                 wanted -= len(group)
-        if split == "valid" and not any(map(has_boxes, dealt[split])):
-            choices = [number for number in left if present[number]]
-            if len(choices) > 1:
-                hold_out(min(choices, key=lambda n: (not spare(n), len(left[n]))), split)
+        if split == "valid" and not _stages_of(dealt[split], stages):
+            choices = [n for n in left if present[n] and spare(n) and len(left[n]) <= total / 2]
+            if choices:
+                hold_out(min(choices, key=lambda number: len(left[number])), split)
     return dealt

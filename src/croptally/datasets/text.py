@@ -1,13 +1,16 @@
 """Small text files that people edit: label rows and lists of stage names."""
 
+import re
 import unicodedata
 from pathlib import Path
 
 from croptally.core.errors import DatasetError, LimitError
 from croptally.core.limits import MAX_STAGES
 
-MAX_LABEL_FILE_BYTES = 64 * 2**20
+MAX_LABEL_FILE_BYTES = 16 * 2**20
 MAX_NAME_LENGTH = 200
+SPACED_COMMA = re.compile(r"\s*,\s*")
+OTHER_SEPARATOR = re.compile(r" *[;\t] *|\s+")
 
 
 def read_bytes(path: Path, limit: int = MAX_LABEL_FILE_BYTES) -> bytes:
@@ -28,8 +31,8 @@ def decode(data: bytes, path: Path, encoding: str = "utf-8-sig") -> str:
         raise DatasetError(f"{path}:{line}: not {name} text; save the file as {name}") from error
 
 
-def read_text(path: Path) -> str:
-    return decode(read_bytes(path), path)
+def read_text(path: Path, limit: int = MAX_LABEL_FILE_BYTES) -> str:
+    return decode(read_bytes(path, limit), path)
 
 
 def read_names(path: Path) -> tuple[str, ...]:
@@ -58,8 +61,17 @@ def stage_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def split_numbers(line: str) -> list[str]:
-    """The cells of a row of numbers, whether spaces, commas, tabs or semicolons part them."""
-    if ";" in line or "\t" in line:  # a spreadsheet's, where a comma is the decimal mark
-        line = line.replace(",", ".").replace(";", " ")
-    return line.replace(",", " ").replace('"', " ").split()
+def with_commas(line: str) -> str:
+    """A row of numbers, parted by commas whatever parted them, and with decimal points.
+
+    A blank line or a comment gives nothing.
+    """
+    line = line.partition("#")[0].replace('"', "").strip().strip(" ,;\t")
+    if line.isascii() and " " not in line and ";" not in line and "\t" not in line:
+        return line
+    line = SPACED_COMMA.sub(",", line)
+    if "." not in line and OTHER_SEPARATOR.search(line):
+        line = line.replace(",", ".")
+    elif ";" in line or "\t" in line:  # one of the two marks groups thousands: stay unreadable
+        line = line.replace(",", "'")
+    return OTHER_SEPARATOR.sub(",", line)

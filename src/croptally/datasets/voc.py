@@ -14,7 +14,8 @@ from croptally.datasets.text import decode, read_bytes, stage_name
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 MAX_NESTING = 32
-DECLARATION = re.compile(rb"\s*<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
+# A declaration of UTF-16 that can be read as ASCII is wrong, as .NET programs leave it.
+DECLARATION = re.compile(rb"\s*<\?xml[^>]*encoding\s*=\s*[\"'](?!utf)([\w.-]+)", re.I)
 
 
 def read_voc(file: Path, photo: Path) -> WrittenLabels:

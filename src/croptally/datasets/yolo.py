@@ -1,37 +1,37 @@
 """YOLO: a text file for each photo, with a stage index and a box or a polygon on each row."""
 
 import math
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from croptally.core.boxes import Array, Size, centres, sides
-from croptally.core.errors import DatasetError
-from croptally.core.limits import MAX_STAGES
+from croptally.core.errors import DatasetError, LimitError
+from croptally.core.limits import MAX_BOXES_PER_FRAME, MAX_STAGES
 from croptally.datasets.records import WrittenBox, WrittenLabels
-from croptally.datasets.text import read_text, split_numbers
+from croptally.datasets.text import read_text, with_commas
+from croptally.datasets.yolo_names import NameList
 
 # A box may reach past the edge, but a number above this is in pixels or per cent.
 MAX_SHARE = 2
 
 
-def read_yolo(
-    file: Path, photo: Path, names: Mapping[int, str], names_file: Path | None
-) -> WrittenLabels:
-    """Without a file of names, stages are called `stage 0`, `stage 1` and so on."""
+def read_yolo(file: Path, photo: Path, names: NameList | None) -> WrittenLabels:
+    """Without a list of names, stages are called `stage 0`, `stage 1` and so on."""
     labels = WrittenLabels(photo, file, in_shares=True)
     for number, line in enumerate(read_text(file).splitlines(), 1):
-        cells = split_numbers(line.partition("#")[0])
+        cells = with_commas(line).replace(",", " ").split()
         if not cells:
             continue
         where = f"{file}:{number}"
-        index, corners = _row(cells, line, where)
-        if names_file and index not in names:
-            raise DatasetError(
-                f"{where}: stage {index} has no name; {names_file} names {len(names)}, from 0"
-            )
-        labels.boxes.append(WrittenBox(corners, names.get(index, f"stage {index}"), where))
+        if len(labels.boxes) == MAX_BOXES_PER_FRAME:
+            raise LimitError(f"{where}: over the limit of {MAX_BOXES_PER_FRAME} boxes on a photo")
+        index, corners = _row(cells[:5] if names and names.keypoints else cells, line, where)
+        if names and index not in names.names:
+            listed = f"{names.file} names {len(names.names)}, from 0"
+            raise DatasetError(f"{where}: stage {index} has no name; {listed}")
+        stage = names.names[index] if names else f"stage {index}"
+        labels.boxes.append(WrittenBox(corners, stage, where))
     return labels
 
 

@@ -1,7 +1,7 @@
 """Where a YOLO set names its stages: data.yaml, or a classes.txt near the label files."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from croptally.core.errors import DatasetError, LimitError
 from croptally.core.limits import MAX_STAGES
 from croptally.datasets.folder import Folder
 from croptally.datasets.records import Faults
-from croptally.datasets.text import decode, read_bytes, read_names, stage_key, stage_name
+from croptally.datasets.text import read_names, read_text, stage_key, stage_name
 
 LIST_NAMES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 YAML_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
@@ -22,6 +22,7 @@ MAX_YAML_BYTES = 2**20
 class NameList:
     file: Path
     names: dict[int, str]
+    keypoints: bool = field(default=False, kw_only=True)  # rows go on after their box
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def find_yaml(folder: Folder, given: Path | None) -> DataYaml | None:
 
 
 def _read_yaml(file: Path) -> DataYaml | None:
-    text = decode(read_bytes(file, MAX_YAML_BYTES), file)
+    text = read_text(file, MAX_YAML_BYTES)
     try:
         # The base loader keeps every value as text, so that `no` and `01` stay names.
         content = yaml.load(text, yaml.BaseLoader)
@@ -58,9 +59,10 @@ def _read_yaml(file: Path) -> DataYaml | None:
         return None
     splits = {}
     for key in ("train", "val", "valid", "test"):
-        entries = content.get(key) if isinstance(content.get(key), list) else [content.get(key)]
-        splits[key] = [entry for entry in entries if entry and isinstance(entry, str)]  # type: ignore[union-attr]
-    return DataYaml(file, _names(content["names"], file), splits)
+        value = content.get(key)
+        entries = value if isinstance(value, list) else [value]
+        splits[key] = [entry for entry in entries if entry and isinstance(entry, str)]
+    return DataYaml(file, _names(content["names"], file), splits, keypoints="kpt_shape" in content)
 
 
 def _names(names: Any, file: Path) -> dict[int, str]:

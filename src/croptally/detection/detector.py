@@ -7,7 +7,7 @@ import numpy as np
 from croptally.core.boxes import Array
 from croptally.core.card import CARD_KEY, ModelCard
 from croptally.core.detections import Detections
-from croptally.core.errors import ModelError
+from croptally.core.errors import InputError, ModelError
 from croptally.core.frames import Frame
 from croptally.detection.catalogue import find_model
 from croptally.detection.runtime import Session, cause, metadata, open_session, parse_card
@@ -15,12 +15,14 @@ from croptally.detection.search import MIN_SCORE, padded_batch, search
 from croptally.detection.yolo_export import YoloExport
 
 FALLBACK_THRESHOLD = 0.4  # for a stage that had no validation organs to set its own
+LEAST_LONG_SIDE, MOST_LONG_SIDE = 64, 16384
 
 
 class Detector:
     """Finds organs in frames. `model` is a bundled name, or an ONNX file of ours or of YOLO's.
 
-    `nms_iou` replaces the card's value. Several threads may call one detector at once.
+    `nms_iou` and `long_side` replace the card's values. A picture that is then larger than the
+    model's own is searched in tiles. Several threads may call one detector at once.
     """
 
     def __init__(
@@ -29,6 +31,7 @@ class Detector:
         threads: int | None = None,
         min_score: float = MIN_SCORE,
         nms_iou: float | None = None,
+        long_side: int | None = None,
     ) -> None:
         self.path = find_model(model)
         self.min_score = min_score
@@ -38,6 +41,16 @@ class Detector:
         self.card = self._network.card
         if nms_iou is not None:
             self.card = self.card.model_copy(update={"nms_iou": nms_iou})
+        if long_side is not None:
+            if not LEAST_LONG_SIDE <= long_side <= MOST_LONG_SIDE:
+                raise InputError(
+                    f"the long side must be from {LEAST_LONG_SIDE} to {MOST_LONG_SIDE} pixels"
+                )
+            scale = {
+                "long_side": long_side,
+                "tile_side": self.card.tile_side or self.card.long_side,
+            }
+            self.card = self.card.model_copy(update=scale)
 
     @property
     def thresholds(self) -> Array:

@@ -1,7 +1,10 @@
 """ONNX Runtime sessions: quiet, without telemetry, on an accelerator where there is one."""
 
 import os
-from contextlib import suppress
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,10 +13,10 @@ from pydantic import BaseModel, ValidationError
 from croptally.core.cores import usable_cores
 from croptally.core.errors import ModelError
 
-CPU = "CPUExecutionProvider"
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 ACCELERATORS = {
     # The default search times every algorithm again for each new picture size.
-    "CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"},
+    CUDA: {"cudnn_conv_algo_search": "HEURISTIC"},
     # The older format computes boxes in half precision.
     "CoreMLExecutionProvider": {"ModelFormat": "MLProgram"},
 }
@@ -41,15 +44,38 @@ def open_session(path: Path, threads: int | None = None) -> Session:
     options.intra_op_num_threads = threads or min(usable_cores(), MAX_DEFAULT_THREADS)
     # A spinning worker would take a core from the video decoder.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+
+    def start(*providers: object) -> Session:
+        # The library's own fallback prints to standard output, where it would spoil JSON.
+        return runtime.InferenceSession(path, options, [*providers, CPU], enable_fallback=0)
+
     present = [] if os.environ.get(CPU_ONLY) else runtime.get_available_providers()
-    # The library's own fallback prints to standard output, where it would spoil JSON.
     if accelerators := [each for each in ACCELERATORS.items() if each[0] in present]:
         with suppress(Exception):
-            return runtime.InferenceSession(path, options, [*accelerators, CPU], enable_fallback=0)
+            if CUDA in present:
+                with redirect_stdout(sys.stderr):
+                    runtime.preload_dlls()  # finds the CUDA and cuDNN that pip installed
+            return Accelerated(start(*accelerators), start)
     try:
-        return runtime.InferenceSession(path, options, [CPU], enable_fallback=0)
+        return start()
     except Exception as error:  # the library's errors share no narrower base
         raise ModelError(f"{path}: not an ONNX model that can be run ({cause(error)})") from error
+
+
+class Accelerated:
+    """A session that moves to the CPU if it fails. CoreML accepts graphs that it cannot run."""
+
+    def __init__(self, session: Session, on_cpu: Callable[[], Session]) -> None:
+        self._session, self._on_cpu = session, cache(on_cpu)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._session, name)
+
+    def run(self, outputs: list[str] | None, inputs: dict[str, Any]) -> Any:
+        with suppress(Exception):
+            return self._session.run(outputs, inputs)
+        self._session = self._on_cpu()
+        return self._session.run(outputs, inputs)
 
 
 def cause(error: Exception) -> str:

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
-from croptally.core.boxes import Array, Size, as_boxes, iou, sides
+from croptally.core.boxes import Array, Size, as_boxes, intersections, iou, sides
 from croptally.core.card import ModelCard
 
 SEAM_PIXELS = 4  # a box that ends this near a tile's inner edge may go on beyond it
@@ -42,13 +41,12 @@ def join_tiles(
     """
     first = np.cumsum([0, *map(len, boxes)])
     organ = np.arange(first[-1])  # each box's link towards the first box of its organ
-    for a, b in combinations(range(len(windows)), 2):
+    for a, b in np.argwhere(np.triu(intersections(windows, windows), 1)):
         low = np.maximum(windows[a, :2], windows[b, :2])
         high = np.minimum(windows[a, 2:], windows[b, 2:])
-        if (high > low).all():
-            for row, column in _agreeing(boxes[a], boxes[b], low, high):
-                ends = _root(organ, first[a] + row), _root(organ, first[b] + column)
-                organ[max(ends)] = min(ends)
+        for row, column in _agreeing(boxes[a], boxes[b], low, high):
+            ends = _root(organ, first[a] + row), _root(organ, first[b] + column)
+            organ[max(ends)] = min(ends)
 
     outline = np.r_[windows[0, :2], windows[-1, 2:]]
     cut = np.concatenate(
