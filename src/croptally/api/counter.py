@@ -337,7 +337,13 @@ class Counter:
 def load_detector(
     model: str | Path, settings: CountSettings, threads: int | None = None
 ) -> Detector:
-    return Detector(model, threads=threads, min_score=settings.min_score, nms_iou=settings.nms_iou)
+    return Detector(
+        model,
+        threads=threads,
+        min_score=settings.min_score,
+        nms_iou=settings.nms_iou,
+        long_side=settings.long_side,
+    )
 
 
 def _is_rgb(image: object) -> bool:

@@ -59,7 +59,7 @@ def count_farm(
     out = Path(out)
     check_farm_folder(out)
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | Path) else inputs)]
-    videos, unmatched = plan_videos(paths, out, Path(sheet) if sheet else None, row_length)
+    videos, unused = plan_videos(paths, out, Path(sheet) if sheet else None, row_length)
     settings = choose_settings(settings, **choices)
     job = Job.of(out, model, settings, ready, fps=fps, annotate=video, overwrite=overwrite)
     if cluster:
@@ -76,7 +76,7 @@ def count_farm(
     if all(row.problem for row in listed):
         raise InputError(listed[0].problem + "; no other video was counted" * (len(listed) > 1))
     counted = [row.name for row in listed if not row.problem]
-    farm = Farm(out, job.stages, listed, unmatched, keep_earlier_table(out, counted))
+    farm = Farm(out, job.stages, listed, unused, keep_earlier_table(out, counted))
     write_farm(farm)
     write_overview(farm)
     return farm
@@ -94,21 +94,23 @@ def _locally(videos: list[Video], job: Job, workers: int) -> Generator[FarmRow, 
     running: dict[Future[FarmRow], tuple[Video, ProcessPoolExecutor]] = {}
     with ExitStack() as pools:
 
-        def start_next(pool: ProcessPoolExecutor | None) -> None:
-            if waiting:
-                video = waiting.pop()
-                pool = pool or pools.enter_context(
-                    ProcessPoolExecutor(1, spawn, _prepare_worker, (threads,))
-                )
+        def new_pool() -> ProcessPoolExecutor:
+            return pools.enter_context(ProcessPoolExecutor(1, spawn, _prepare_worker, (threads,)))
+
+        def start(video: Video, pool: ProcessPoolExecutor) -> None:
+            try:
                 running[pool.submit(_count_until_interrupted, video, job)] = video, pool
+            except BrokenProcessPool:
+                start(video, new_pool())
 
         for _ in range(workers):
-            start_next(None)
+            start(waiting.pop(), new_pool())
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 video, pool = running.pop(future)
+                if waiting:
+                    start(waiting.pop(), pool)
                 died = isinstance(future.exception(), BrokenProcessPool)
-                start_next(None if died else pool)
                 yield video.failed("the process that counted it died") if died else future.result()
 
 

@@ -3,8 +3,10 @@
 import hashlib
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from croptally.api.counting import is_farm
 from croptally.api.manual import VIDEO_COLUMNS, match_rows
@@ -16,6 +18,12 @@ from croptally.runs.farm import FARM_FILES, FarmRow
 from croptally.runs.run import is_run, read_result
 
 MAX_NAME_BYTES = 200
+COLUMNS = {
+    "row": ("row", "row name", "row number", "row no", "row id", "bed"),
+    "plot": ("plot", "block", "field", "house"),
+    "variety": ("variety", "cultivar"),
+    "date": ("date", "day", "filmed", "date filmed"),
+}
 METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "ft": 0.3048, "feet": 0.3048}
 
 
@@ -31,7 +39,7 @@ class Video:
 def plan_videos(
     inputs: list[Path], out: Path, sheet: Path | None, row_length: float | None
 ) -> tuple[list[Video], tuple[str, ...]]:
-    """The videos, and the names in the sheet that fit none of them."""
+    """The videos, and what was of no use in the sheet."""
     check_positive("the row length", row_length)
     shown: dict[Path, Path] = {}  # absolute path → as the user would name it
     for given in inputs:
@@ -97,31 +105,37 @@ def _owner(folder: Path) -> Path | None:
 
 
 def _describe(videos: list[Video], sheet: Sheet) -> tuple[list[Video], tuple[str, ...]]:
-    columns = {
-        "row": sheet.texts(sheet.find("row", "row name", "row number", "bed")),
-        "plot": sheet.texts(sheet.find("plot", "block", "field", "house")),
-        "variety": sheet.texts(sheet.find("variety", "cultivar")),
-        "date": sheet.dates(sheet.find("date", "day", "filmed")),
-        "metres": _lengths(sheet),
+    found = {field: sheet.find(*names) for field, names in COLUMNS.items()}
+    length, unit = _length_column(sheet)
+    columns: dict[str, Sequence[Any]] = {
+        **{field: sheet.texts(column) for field, column in found.items()},
+        "date": sheet.dates(found["date"]),
+        "metres": [each and each * METRES[unit] for each in sheet.numbers(length, unit=unit)],
     }
-    unmatched = []
-    for row, index in enumerate(match_rows(sheet, [[str(video.path)] for video in videos])):
+    matches = match_rows(sheet, [[str(video.path)] for video in videos])
+    if all(index is None for index in matches):
+        raise InputError(f"{sheet.path}: its '{sheet.key}' column names none of the videos")
+    unused = [
+        f"{sheet.path}: '{column}' is not a row, plot, variety, date or length, and was not used"
+        for column in sheet.columns
+        if column not in (sheet.key, length, *found.values())
+    ]
+    for row, (name, index) in enumerate(zip(sheet.texts(sheet.key), matches, strict=True)):
         if index is None:
-            unmatched.append(sheet.texts(sheet.key)[row])
+            unused.append(str(sheet.fault(row, f"'{name}' is none of the videos")))
         else:
             told = {field: cells[row] for field, cells in columns.items() if cells[row]}
             videos[index] = replace(videos[index], listing=replace(videos[index].listing, **told))
-    if len(unmatched) == len(sheet.lines):
-        raise InputError(f"{sheet.path}: its '{sheet.key}' column names none of the videos")
-    return videos, tuple(unmatched)
+    return videos, tuple(unused)
 
 
-def _lengths(sheet: Sheet) -> list[float | None]:
+def _length_column(sheet: Sheet) -> tuple[str | None, str]:
+    """The column, and its unit."""
     for column in sheet.columns:
         words = set(column.split()) - {"row", "in"}
         if words & {"length", "metres", "meters"}:
             unit = " ".join(words - {"length"}) or "m"
             if unit not in METRES:
                 raise InputError(f"{sheet.path}: give '{column}' in m or ft")
-            return [each and each * METRES[unit] for each in sheet.numbers(column, unit=unit)]
-    return sheet.numbers(None)
+            return column, unit
+    return None, "m"

@@ -25,6 +25,7 @@ class CountSettings:
     tracker: str = "bytetrack"  # for centre-region and line
     min_score: float = 0.1
     nms_iou: float | None = None  # the model's own by default
+    long_side: int | None = None  # at which frames are searched; the model's own by default
     stage_rule: StageRule = "vote"
     appearance: str | None = None  # DeepSORT's network; the bundled one by default
     map: MapSettings = field(default_factory=MapSettings)
@@ -82,6 +83,7 @@ class Choices(TypedDict, total=False):
     method: str | None
     tracker: str | None
     min_score: float | None
+    long_side: int | None
     nearest_row: bool | None
     every_frame: bool | None
     direction: str | None
@@ -121,7 +123,7 @@ def choose_settings(base: CountSettings | None = None, **choices: Unpack[Choices
         nearest_row_only=settings.map.nearest_row_only or given.get("nearest_row", False),
         every_frame=settings.map.every_frame or given.get("every_frame", False),
     )
-    fields = "method", "tracker", "min_score", "appearance", "crossing", "map"
+    fields = "method", "tracker", "min_score", "long_side", "appearance", "crossing", "map"
     settings = changed(settings, **{name: name for name in fields})
     if settings.method == "map" and for_rules:
         choice = for_rules[0].replace("_", " ")

@@ -74,6 +74,10 @@ def count(
     min_score: Annotated[
         float | None, Option(metavar="SCORE", help="Ignore detections below this.")
     ] = None,
+    long_side: Annotated[
+        int | None,
+        Option(metavar="PIXELS", help="Search frames at this size, in tiles: for small organs."),
+    ] = None,
     every_frame: Annotated[
         bool, Option("--every-frame", help="Detect on every frame, not only on keyframes.")
     ] = False,
@@ -123,6 +127,7 @@ def count(
         "line_position": line_position,
         "appearance": appearance and appearance.resolve(),
         "min_score": min_score,
+        "long_side": long_side,
         "nearest_row": nearest_row,
         "every_frame": every_frame,
     }

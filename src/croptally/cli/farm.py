@@ -36,8 +36,8 @@ def run_farm(inputs: list[str], out: Path, **options: Any) -> "Farm":
             typer.echo(f"Warning: {row.video}: {'; '.join(row.warnings)}", err=True)
     if farm.earlier_table:
         print(f"The earlier table had other counts, and is now {farm.earlier_table}")
-    for name in farm.unmatched:
-        typer.echo(f"Warning: the sheet's '{name}' is none of the videos", err=True)
+    for reason in farm.unused:
+        typer.echo(f"Warning: {reason}", err=True)
     print(f"\nTable: {out / 'counts.csv'}\nOverview: {out / 'overview.html'}")
     return farm
 

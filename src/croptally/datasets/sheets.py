@@ -17,6 +17,7 @@ MAX_TITLE_ROWS = 50
 SEPARATORS = ",;\t|"
 BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "null", "none", "nan"}
 TOTALS = {"total", "totals", "sum", "grand total"}
+YEARS = range(1990, 2100)
 _ORDERED_DATES = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
 
@@ -41,7 +42,8 @@ class Sheet:
         return next((fold(name) for name in names if fold(name) in self.columns), None)
 
     def texts(self, column: str | None) -> tuple[str, ...]:
-        return self.columns[column] if column else ("",) * len(self.lines)
+        """Row 7 stays 7 where a program that took it for a number wrote 7.0."""
+        return tuple(re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in self._cells(column))
 
     def numbers(
         self, column: str | None, whole: bool = False, unit: str = ""
@@ -49,7 +51,7 @@ class Sheet:
         """`whole` says that the column holds counts, so that 1,234 can only be thousands."""
         cells = [
             re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", cell)).casefold().removesuffix(unit)
-            for cell in self.texts(column)
+            for cell in self._cells(column)
         ]
         marks = {mark for cell in cells if (mark := _sure_decimal_mark(cell))}
         return [self._number(row, cell, marks, whole) for row, cell in enumerate(cells)]
@@ -72,6 +74,9 @@ class Sheet:
 
     def fault(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {cause}")
+
+    def _cells(self, column: str | None) -> tuple[str, ...]:
+        return self.columns[column] if column else ("",) * len(self.lines)
 
     def _number(self, row: int, cell: str, marks: set[str], whole: bool) -> float | None:
         if cell in BLANKS:
@@ -137,7 +142,7 @@ def _table(
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows: list[tuple[int, list[str]]] = []
     for raw in reader:
-        cells = [cell.strip() for cell in raw]
+        cells = [" ".join(cell.split()) for cell in raw]
         if not rows and reader.line_num > MAX_TITLE_ROWS:
             return None
         if any(cells) if rows else _is_heading(cells, keys):
@@ -167,7 +172,8 @@ def _date_readings(cell: str) -> tuple[date | None, date | None]:
     def parse(formats: tuple[str, ...]) -> date | None:
         for pattern in (*_ORDERED_DATES, *formats):
             with suppress(ValueError):
-                return datetime.strptime(words, pattern).date()
+                if (read := datetime.strptime(words, pattern)).year in YEARS:
+                    return read.date()
         return None
 
     return parse(_DAY_FIRST), parse(

@@ -82,7 +82,7 @@ class Farm:
     folder: Path
     stages: tuple[str, ...]
     rows: tuple[FarmRow, ...]
-    unmatched: tuple[str, ...] = ()  # names in the sheet that fit no video
+    unused: tuple[str, ...] = ()  # the sheet's rows and columns that were of no use, and why
     earlier_table: Path | None = None  # where a table that listed other videos was put
 
     @property

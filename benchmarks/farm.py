@@ -1,0 +1,57 @@
+"""Whether a farm pays any start-up for each video: `python -m benchmarks.farm`.
+
+Short simulated videos are counted one by one in this process, with the model loaded and warm.
+The sum of those times is set beside the whole `croptally count FOLDER` process.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.harness import CROPTALLY, measure, print_table
+from croptally import Detector, count
+from croptally.api.simulate import RowSettings, simulate
+
+DIFFERENT_ROWS = 4
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--videos", type=int, default=100)
+    parser.add_argument("--seconds", type=float, default=1.0, help="of each video")
+    parser.add_argument("--model", default="tomato")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        rows = [
+            simulate(folder / f"row-{seed}", RowSettings(seconds=options.seconds, seed=seed)).video
+            for seed in range(DIFFERENT_ROWS)
+        ]
+        (folder / "videos").mkdir()
+        videos = [folder / f"videos/{number}.mp4" for number in range(options.videos)]
+        for number, video in enumerate(videos):
+            os.link(rows[number % len(rows)], video)
+
+        detector = Detector(options.model)
+        count(videos[0], detector, out=folder / "warm-up")
+        start = time.perf_counter()
+        for video in videos:
+            count(video, detector, out=folder / "alone" / video.stem)
+        alone = time.perf_counter() - start
+
+        table = [("the sum of the counts, one by one", f"{alone:.1f}", "1.00")]
+        command = *CROPTALLY, "count", folder / "videos", "--model", options.model
+        for job, words in (
+            ("the farm", ("--out", folder / "farm")),
+            ("the farm, --workers 1", ("--out", folder / "single", "--workers", 1)),
+            ("the farm again, all skipped", ("--out", folder / "farm")),
+        ):
+            seconds = measure((*command, *words)).seconds
+            table.append((job, f"{seconds:.1f}", f"{seconds / alone:.2f}"))
+    print_table((f"{options.videos} videos of {options.seconds:g} s", "seconds", "ratio"), table)
+
+
+if __name__ == "__main__":
+    main()
