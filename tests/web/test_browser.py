@@ -51,7 +51,10 @@ def test_upload_correct_and_find_the_new_totals_after_a_kill(page, serve, video,
     expect(page.locator("#toast")).to_have_text("Undone")
     expect(total).to_have_text(str(counted - 2))
 
-    page.goto(serve())
+    address = serve()
+    press(page, "x")
+    expect(page.locator("#toast")).to_contain_text("croptally does not answer")
+    page.goto(address)
     expect(page.locator(".run")).to_contain_text(f"{counted - 2} organs")
     page.locator(".run").click()
     expect(page.locator(".tile.rejected")).to_have_count(2)

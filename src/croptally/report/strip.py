@@ -123,11 +123,12 @@ def _spots(
 
     spots, underlays = [], {}
     organs = {organ.id: organ for organ in run.organs}
+    frames = np.array([placed.view.frame for placed in placing.placed])
     for organ in run.organs:
         seen = sightings.get(organ.id)
         if not seen:
             if organ.map_point:
-                placed = min(placing.placed, key=lambda each: abs(each.view.frame - organ.frame))
+                placed = placing.placed[np.abs(frames - organ.frame).argmin()]
                 box = from_map(organ, organs, placed.view)
                 spots.append((organ, complex(placed.to_strip(centres(box))), sides(box).mean() / 2))
             continue

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,6 +37,9 @@ def serve(folder: str | Path, port: int, on_ready: Callable[[str], None]) -> Non
         raise InputError(f"cannot listen on port {port} ({cause}); use another --port") from error
     # Without this, each small answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # A correction gives up the interpreter lock at each touch of the disk. While a large report is
+    # being written, it would wait 5 ms every time to get it back.
+    sys.setswitchinterval(0.0005)
     with listener, open_app(folder) as app, suppress(KeyboardInterrupt):
         on_ready(f"http://127.0.0.1:{listener.getsockname()[1]}/")
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=3)

@@ -45,7 +45,7 @@ export async function runPage(id, signal) {
     const handler = key === "z" ? () => store.undo() : !(event.ctrlKey || event.metaKey) && tab?.keys?.[key];
     if (handler) {
       event.preventDefault();
-      handler(event);
+      if (!event.repeat || key.startsWith("Arrow")) handler(event); // a held key must not judge a whole row
     }
   }, { signal });
   // A click would leave the focus on its button, and Enter would then press that again.

@@ -22,10 +22,10 @@ export class RunStore extends EventTarget {
   url(tail) { return `/api${this.path}/${tail}`; }
 
   /** Corrections go out one at a time, so that a quick hand's keys are applied in order. */
-  correct(correction) {
+  async correct(correction) {
     const answer = this.#sending.then(() => this.#send(correction));
     this.#sending = answer.catch(() => {});
-    return answer;
+    return await answer; // a promise of its own, whose failure reaches the page's toast
   }
 
   async undo() {
