@@ -14,7 +14,6 @@ WAYS = {
     "map": {},
     "centre-region, bytetrack": {"method": "centre-region"},
     "line, bytetrack": {"method": "line"},
-    "centre-region, deepsort": {"method": "centre-region", "tracker": "deepsort"},
     "line, deepsort": {"method": "line", "tracker": "deepsort"},
     "cabbage-paper": {"preset": "cabbage-paper"},
     "tomato-paper": {"preset": "tomato-paper"},

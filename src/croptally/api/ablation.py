@@ -71,7 +71,7 @@ class Ablation:
 
 
 def ablate(
-    datasets: str | Path | Sequence[str | Path] | Dataset,
+    datasets: str | Path | Sequence[str | Path],
     architectures: Sequence[str],
     out: str | Path,
     settings: TrainSettings | None = None,
@@ -86,14 +86,8 @@ def ablate(
     stopped, so it can also add architectures, or gather those that were trained elsewhere.
     """
     out, names, settings = Path(out), _expand(architectures), settings or TrainSettings()
-    if not isinstance(datasets, Dataset):
-        paths = [datasets] if isinstance(datasets, str | Path) else datasets
-        datasets = load_datasets(
-            [Path(path) for path in paths],
-            rename=rename or {},
-            on_fault=on_fault,
-            progress=progress,
-        )
+    paths = [datasets] if isinstance(datasets, str | Path) else datasets
+    labels = load_datasets(paths, rename, on_fault=on_fault, progress=progress)
     with needs_extra("train"):
         from croptally.training.comparison import draw_comparison
 
@@ -102,23 +96,23 @@ def ablate(
     each = {name: settings.changed({**alike, "architecture": name}) for name in names}
     finished = [name for name in names if (out / name / RECORD).exists()]
     for name in finished:  # now, and not after hours of training the others
-        _check_same_experiment(out / name, datasets, each[name])
+        _check_same_experiment(out / name, labels, each[name])
     for name, own in each.items():
 
         def named(task: str, done: float, total: float | None, name: str = name) -> None:
             progress(f"{name}: {task}", done, total)
 
         if name not in finished:
-            train(datasets, out / name, own, resume=True, progress=named)
+            train(labels, out / name, own, resume=True, progress=named)
     records = {name: _read_record(out / name) for name in names}
 
-    split: Split = "test" if datasets.split("test") else "valid"
+    split: Split = "test" if labels.split("test") else "valid"
     rows = []
     for name, record in records.items():
-        rows.append(_row(record, out / name / MODEL, _score(out / name / MODEL, datasets, split)))
+        rows.append(_row(record, out / name / MODEL, _score(out / name / MODEL, labels, split)))
         progress("Scoring", len(rows), len(records))
     side = records[names[0]].card.long_side
-    ablation = Ablation(tuple(rows), split, len(datasets.split(split)), side)
+    ablation = Ablation(tuple(rows), split, len(labels.split(split)), side)
     _write_tables(ablation, out)
     draw_comparison(records, out / CURVES)
     return ablation
