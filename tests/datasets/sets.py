@@ -3,6 +3,7 @@
 import io
 import json
 import zlib
+from xml.sax.saxutils import escape
 
 import cv2
 import numpy as np
@@ -47,6 +48,7 @@ def voc(*objects, size=SIZE, head=""):
         f"<size><width>{size[0]}</width><height>{size[1]}</height></size>",
     ]
     for name, left, top, right, bottom, *more in objects:
+        name = escape(name)
         corners = f"<xmin>{left}</xmin><ymin>{top}</ymin><xmax>{right}</xmax><ymax>{bottom}</ymax>"
         lines.append(
             f"<object><name>{name}</name>{''.join(more)}<bndbox>{corners}</bndbox></object>"

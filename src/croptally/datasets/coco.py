@@ -27,7 +27,7 @@ def read_coco(
         return None
     part = "categories"
     try:
-        names = {str(c["id"]): stage_name(str(c["name"]), str(file)) for c in content[part]}
+        names = {str(c["id"]): _name(c["name"], file) for c in content[part]}
         part = "images"
         labels = {str(i["id"]): _image(i, file, split, index, faults) for i in content[part]}
         if len(labels) < len(content[part]):
@@ -56,6 +56,10 @@ def _parse(file: Path) -> Any:
         raise DatasetError(f"{file}:{error.lineno}: broken JSON ({error.msg})") from error
     except (RecursionError, ValueError):
         raise LimitError(f"{file}: nested too deeply, or holds a huge number") from None
+
+
+def _name(value: object, file: Path) -> str:
+    return stage_name("" if value is None else str(value), str(file))
 
 
 def _image(

@@ -28,8 +28,11 @@ HEADER_LINES = 10  # a header may stand under a title
 HEADER = re.compile(
     r"\W*frame[^,]*(,[^,]*){3},\W*(\w+_)?w(idth)?\b[^,]*,\W*(\w+_)?h(eight)?\b", re.I
 )
-OTHER_BOX_COLUMNS = re.compile(
-    r"\W*frame.*[\W_](x2|x_?max|right|c_?x|x_?c|x.?cent(er|re)|cent(er|re).?x)\b", re.I
+# Headers of tables that would pass for MOT: corners, centres, or a stage in the score's place.
+OTHER_COLUMNS = re.compile(
+    r"\W*frame.*[\W_](x2|x_?max|right|c_?x|x_?c|x.?cent(er|re)|cent(er|re).?x"
+    r"|h(eight)?\W+(class|cls|stage|label|category)\w*)\b",
+    re.I,
 )
 
 
@@ -106,18 +109,24 @@ def _read_chunks(path: Path) -> Iterator[tuple[Array, Array]]:
 
 def _below_header(path: Path, head: list[tuple[int, str]]) -> list[tuple[int, str]]:
     for number, line in head:
-        if OTHER_BOX_COLUMNS.match(line):
-            raise InputError(f"{path}:{number}: a box must be given as left, top, width, height")
+        if OTHER_COLUMNS.match(line):
+            raise InputError(
+                f"{path}:{number}: the columns must be {COLUMNS}, with x,y at top left"
+            )
         if HEADER.match(re.sub("[;\t]" if re.search("[,;\t]", line) else " +", ",", line.strip())):
             return head[number:]
     return head
 
 
-def _parse(rows: Iterable[str]) -> Array:
-    values = np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)
-    if values.shape[1] < 6:
-        raise ValueError("too few columns")
-    return values
+def _parse(rows: Sequence[str]) -> Array:
+    """The columns up to the stage. Further ones may hold anything."""
+    columns, *others = {row.count(",") + 1 for row in rows}
+    if columns < 6 or others:
+        raise ValueError("too few columns, or not the same number")
+    used = range(min(columns, 8))
+    values = np.loadtxt(rows, delimiter=",", quotechar='"', comments=None, ndmin=2, usecols=used)
+    in_metres = columns == 10 and (values[:, 7] != values[:, 7].round()).any()
+    return values[:, :7] if in_metres else values  # MOT15 ends its rows with a position
 
 
 def _refuse_row(path: Path, chunk: list[tuple[int, str]]) -> NoReturn:
@@ -126,12 +135,12 @@ def _refuse_row(path: Path, chunk: list[tuple[int, str]]) -> NoReturn:
         if "\ufffd" in row or "\0" in row:
             raise InputError(f"{path}:{number}: not UTF-8 text; save the file as UTF-8")
         try:
-            found = _parse([row]).shape[1]
+            _parse([row])
         except ValueError:
             raise InputError(
                 f"{path}:{number}: expected numbers, as {COLUMNS}, but found {row[:60]!r}"
             ) from None
-        if found != columns:
+        if (found := row.count(",") + 1) != columns:
             raise InputError(f"{path}:{number}: {found} columns, where other rows have {columns}")
     raise InputError(f"{path}: not rows of {COLUMNS}")
 
@@ -141,12 +150,10 @@ def _check(path: Path, values: Array, lines: Array, names: tuple[str, ...]) -> t
     frames, ids, xywh = values[:, 0], values[:, 1], values[:, 2:6]
     scores = values[:, 6] if values.shape[1] > 6 else absent
     stages = values[:, 7] if values.shape[1] > 7 else absent
-    if values.shape[1] == 10 and (values[:, 7:] % 1 > 0).any() and not names:
-        stages = absent  # MOT15 ends its rows with a position in metres
     beyond = f"classes.txt names only {len(names)} stages, from 0" if names else "too many stages"
     with np.errstate(invalid="ignore"):
         faults = (
-            (~np.isfinite(values[:, :8]).all(1), "a value is not a finite number"),
+            (~np.isfinite(values).all(1), "a value is not a finite number"),
             ((frames < 1) | (frames % 1 > 0), "frames are numbered 1, 2, 3 and so on"),
             (frames > MAX_FRAME_NUMBER, f"the frame is past the limit of {MAX_FRAME_NUMBER}"),
             ((ids % 1 > 0) | (np.abs(ids) > 2**53), "the id is not a whole number"),

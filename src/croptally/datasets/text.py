@@ -9,8 +9,7 @@ from croptally.core.limits import MAX_STAGES
 
 MAX_LABEL_FILE_BYTES = 16 * 2**20
 MAX_NAME_LENGTH = 200
-SPACED_COMMA = re.compile(r"\s*,\s*")
-OTHER_SEPARATOR = re.compile(r" *[;\t] *|\s+")
+SPACE_BETWEEN_CELLS = re.compile(r"[^,\s]\s+[^,\s]")
 
 
 def read_bytes(path: Path, limit: int = MAX_LABEL_FILE_BYTES) -> bytes:
@@ -66,12 +65,11 @@ def with_commas(line: str) -> str:
 
     A blank line or a comment gives nothing.
     """
-    line = line.partition("#")[0].replace('"', "").strip().strip(" ,;\t")
-    if line.isascii() and " " not in line and ";" not in line and "\t" not in line:
+    line = line.partition(" #")[0].strip(" ,;\t\r\n")
+    if line.startswith("#"):
+        return ""
+    if "," in line and "." in line:  # the commas part the cells, or else the row stays unreadable
         return line
-    line = SPACED_COMMA.sub(",", line)
-    if "." not in line and OTHER_SEPARATOR.search(line):
-        line = line.replace(",", ".")
-    elif ";" in line or "\t" in line:  # one of the two marks groups thousands: stay unreadable
-        line = line.replace(",", "'")
-    return OTHER_SEPARATOR.sub(",", line)
+    if ";" in line or "\t" in line:
+        return line.replace(",", ".").replace(";", ",").replace("\t", ",")
+    return ",".join(line.replace(",", ".").split()) if SPACE_BETWEEN_CELLS.search(line) else line
