@@ -13,7 +13,7 @@ from croptally.media.address import is_camera, without_secrets
 from croptally.media.footage import open_footage
 from croptally.media.stream import open_stream
 from tests.media.clips import encode, pan
-from tests.media.server import Camera, motion_jpeg, transport_stream
+from tests.media.server import Camera, motion_jpeg, rtsp, transport_stream
 
 WALK = pan(120)
 
@@ -27,7 +27,7 @@ def place(frame):
     return int(np.argmin([cv2.norm(frame.rgb(), each) for each in WALK]))
 
 
-@pytest.mark.parametrize("form", [transport_stream, motion_jpeg])
+@pytest.mark.parametrize("form", [transport_stream, motion_jpeg, rtsp])
 def test_a_stream_that_stops_and_starts_again_has_one_gap(form):
     frames, restart = [], None
     with Camera(*form(WALK)) as camera, open_stream(camera.url, patiently, 9) as stream:
@@ -119,10 +119,11 @@ def test_a_download_that_breaks_off_is_incomplete():
     assert not footage.complete
 
 
-def test_a_password_is_sent_and_not_shown():
-    with Camera(*motion_jpeg(WALK), login="robot:p@ss/1") as camera:
+@pytest.mark.parametrize("form", [motion_jpeg, rtsp])
+def test_a_password_is_sent_and_not_shown(form):
+    with Camera(*form(WALK), login="robot:p@ss/1") as camera:
         with open_stream(camera.url.replace("//", "//robot:p@ss%2F1@"), patiently, 9) as stream:
-            assert stream.name == stream.location == f"http://127.0.0.1:{camera.port}"
+            assert stream.name == stream.location == camera.url.removesuffix("/live")
         with pytest.raises(InputError, match="401; check the user name and password"):
             open_stream(camera.url.replace("//", "//robot:wrong@"), patiently, 9).__enter__()
 

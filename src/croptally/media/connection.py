@@ -18,7 +18,7 @@ from croptally.core.frames import ArrayFrame, Frame
 from croptally.media.decoded import Player, check_frame_size, container_of
 from croptally.media.source import DEFAULT_FPS
 from croptally.media.video import CONTAINERS, frame_rate, picture_seconds, video_stream
-from croptally.media.web import SILENCE_SECONDS, Body
+from croptally.media.web import SILENCE_SECONDS, Body, refusal
 
 _OPEN_SECONDS = 10.0
 _PROBE = {"analyzeduration": "300000", "fpsprobesize": "5"}  # in microseconds and frames
@@ -88,6 +88,8 @@ def _open(
         )
     except av.ExitError:
         cause = "no answer"
+    except (av.HTTPUnauthorizedError, av.HTTPForbiddenError) as error:
+        cause = refusal(401 if isinstance(error, av.HTTPUnauthorizedError) else 403)
     except av.InvalidDataError:
         cause = "not a video stream"
     except av.FFmpegError as error:

@@ -40,6 +40,11 @@ class Body:
         self._response.close()
 
 
+def refusal(status: int) -> str:
+    hint = "; check the user name and password" if status in (401, 403) else ""
+    return f"the server answered {status}{hint}"
+
+
 def fetch(url: str, name: str) -> Body:
     """Errors carry `name`, and nothing of the URL."""
     try:
@@ -57,8 +62,7 @@ def fetch(url: str, name: str) -> Body:
         plain = parts._replace(netloc=host, path=quote(parts.path, "/%:@!$&'()*+,;=")).geturl()
         return Body(opener.open(plain, timeout=SILENCE_SECONDS))
     except HTTPError as error:
-        hint = "; check the user name and password" if error.code in (401, 403) else ""
-        cause = f"the server answered {error.code}{hint}"
+        cause = refusal(error.code)
     except OSError as error:
         reason = error.reason if isinstance(error, URLError) else error
         cause = getattr(reason, "strerror", None) or "no answer"
