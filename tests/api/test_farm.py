@@ -84,7 +84,7 @@ def test_a_second_run_skips_what_is_finished(farm, tmp_path):
     before = table()
     (tmp_path / "videos").rename("moved")
     assert [row.skipped for row in farm(inputs="moved").rows] == [True] * 3
-    assert table() == before
+    assert table() == [row | {"video": row["video"].replace("videos", "moved")} for row in before]
     write_video(tmp_path / "moved" / NAMES[2], 14)
     rows = farm(inputs="moved").rows
     assert [row.skipped for row in rows] == [True, True, False]

@@ -33,7 +33,8 @@ class Video:
     listing: FarmRow  # what is known before it is counted
 
     def failed(self, cause: str) -> FarmRow:
-        return replace(self.listing, problem=f"{self.path}: {cause}")
+        cause = cause.removeprefix(f"{self.path}: ")
+        return replace(self.listing, problem=f"{self.listing.video}: {cause}")
 
 
 def plan_videos(
@@ -41,16 +42,18 @@ def plan_videos(
 ) -> tuple[list[Video], tuple[str, ...]]:
     """The videos, and what was of no use in the sheet."""
     check_positive("the row length", row_length)
-    shown: dict[Path, Path] = {}  # absolute path → as the user would name it
+    typed: dict[Path, Path] = {}  # by absolute path: as the user would give it
+    shown: dict[Path, Path] = {}  # and within the folder that was given
     for given in inputs:
         inside = _videos_in(given) if is_farm([given]) else []
         for path in inside or [given]:
             whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+            typed.setdefault(whole, path)
             shown.setdefault(whole, path.relative_to(given) if inside else Path(whole.name))
     if not shown:
         raise InputError("no videos were given")
     videos = [
-        Video(path, FarmRow(name, shown[path].as_posix(), metres=row_length))
+        Video(path, FarmRow(name, typed[path].as_posix(), metres=row_length))
         for path, name in _name_runs(shown, out).items()
     ]
     return _describe(videos, read_sheet(sheet, VIDEO_COLUMNS)) if sheet else (videos, ())

@@ -74,7 +74,7 @@ def count_video(video: Video, job: Job) -> FarmRow:
     try:
         return _skip_or_count(video, job)
     except (CroptallyError, OSError) as error:
-        return replace(video.listing, problem=describe(error))
+        return video.failed(describe(error))
     except Exception as error:  # our own fault, but the other videos need not suffer for it
         return video.failed(f"croptally failed on it ({error!r})")
 

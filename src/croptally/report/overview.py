@@ -12,7 +12,7 @@ from croptally.report.page import asset, environment
 from croptally.runs import layout
 from croptally.runs.farm import OVERVIEW, Farm, FarmRow
 
-MOST_DATE_LABELS = 5
+MOST_DATE_LABELS = 6
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,9 @@ def _chart(rows: list[FarmRow], stages: tuple[str, ...]) -> Chart | None:
     step = next(power * each for each in (1, 2, 5, 10) if power * each * 4 >= highest)
     steps = math.ceil(highest / step)
     first, span = min(days), max(days) - min(days)
-    dates: list[tuple[float, datetime.date]] = []
-    for day in sorted(days):
-        if not dates or (day - first) / span - dates[-1][0] >= 1 / MOST_DATE_LABELS:
-            dates.append(((day - first) / span, day))
+    apart = math.ceil((span.days + 1) / MOST_DATE_LABELS)
+    apart = math.ceil(apart / 7) * 7 if apart > 3 else apart  # whole weeks
+    dates = [(n / span.days, first + datetime.timedelta(n)) for n in range(0, span.days + 1, apart)]
     lines = {
         stage: [
             ((day - first) / span, 1 - n[stage] / videos / (step * steps))

@@ -13,7 +13,8 @@ from croptally.report.drawing import draw_boxes, stage_colours
 from croptally.runs.run import Tally
 
 LONG_SIDE = 1920
-BRIDGED_KEYFRAMES = 3  # a box is carried over this many keyframes that missed it
+# A box is carried over this many keyframes, or frames, on which the detector missed it.
+BRIDGED_KEYFRAMES, BRIDGED_FRAMES = 3, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +64,12 @@ class _Spans:
         order = order[organs[order] > 0]
         organs, frames, boxes = organs[order], trail.frames[order].astype(int), trail.boxes[order]
         rank = np.searchsorted(trail.keyframes, frames)
-        joined = (np.diff(organs, append=-1) == 0) & (
-            np.diff(rank, append=0) <= BRIDGED_KEYFRAMES + 1
-        )
-        following = np.arange(len(order)) + joined
+        keyframes_apart, frames_apart = np.diff(rank, append=0), np.diff(frames, append=0)
+        near = (keyframes_apart <= BRIDGED_KEYFRAMES + 1) | (frames_apart <= BRIDGED_FRAMES + 1)
+        joined = near & (np.diff(organs, append=-1) == 0)
+        self._following = following = np.arange(len(order)) + joined
         next_keyframe = np.append(trail.keyframes, len(trail.poses))[rank + 1]
-        self._poses, self._organs, self._frames, self._following = (
-            trail.poses,
-            organs,
-            frames,
-            following,
-        )
+        self._poses, self._organs, self._frames = trail.poses, organs, frames
         self._ends = np.where(joined, frames[following], next_keyframe)
         self._sides = sides(boxes)
         self._points = np.einsum(
