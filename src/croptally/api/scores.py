@@ -12,9 +12,11 @@ from croptally.core.boxes import Array
 from croptally.core.errors import InputError
 from croptally.datasets.mot import MotTable, read_mot
 from croptally.metrics import tracking
-from croptally.metrics.counts import CountScores
+from croptally.metrics.counts import Agreement, CountScores, StageScore
 from croptally.runs import layout
 from croptally.runs.run import read_result
+
+__all__ = ["Agreement", "CountScores", "StageScore", "score_counts", "score_tracks"]
 
 ALL_STAGES = "all stages"
 

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from croptally.cli.display import print_table
 
 if TYPE_CHECKING:
-    from croptally.metrics.counts import Agreement, StageScore
+    from croptally.api.scores import Agreement, StageScore
 
 commands = typer.Typer()
 AsJson = Annotated[bool, Option("--json", help="Print JSON, with shares from 0 to 1.")]
