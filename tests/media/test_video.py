@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from croptally.core.errors import InputError, LimitError
-from croptally.media import decoded
+from croptally.media import decoded, video
 from croptally.media.footage import open_footage
 from tests.media.clips import add_sound, encode, pan
 
@@ -145,16 +145,18 @@ def test_threads_change_no_pixel_and_end_with_an_early_exit(tmp_path):
     assert set(threading.enumerate()) <= before
 
 
-def test_only_large_finely_coded_frames_are_decoded_inexactly(tmp_path):
+def test_inexact_decoding_spreads_only_in_large_finely_coded_frames(tmp_path, monkeypatch):
     def drift(size, crf):
         options = {"crf": crf, "x264-params": "deblock=1"}
-        path = encode(tmp_path / "a.mp4", pan(6, size), options=options)
-        exact, quick = (read(path, exact=each)[1][1].rgb(640) for each in (True, False))
+        path = encode(tmp_path / "a.mp4", pan(4, size), options=options)
+        exact, quick = (read(path, exact=each)[1][-1].rgb(640) for each in (True, False))
         return difference(exact, quick)
 
     assert 0 < drift((1080, 1080), "25") < 1
     assert drift((1080, 1080), "51") == 0
     assert drift((320, 180), "25") == 0
+    monkeypatch.setattr(video, "_MAX_KEYFRAME_INTERVAL", 3)
+    assert drift((1080, 1080), "25") == 0
 
 
 def sound_only():

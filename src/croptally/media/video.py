@@ -27,8 +27,9 @@ CONTAINERS = (
     "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,ivf,yuv4mpegpipe,gif,"
     "h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe,mp3,wav,aac,flac"
 )
-_FINE_SHORT_SIDE = 1080
+_LARGE_SHORT_SIDE = 1080
 _FINE_BITS_PER_PIXEL = 0.15
+_MAX_KEYFRAME_INTERVAL = 64  # frames
 
 
 class VideoFile(Footage):
@@ -51,8 +52,8 @@ class VideoFile(Footage):
             if is_hevc:
                 # Otherwise one lost frame hides all the others up to the next keyframe.
                 stream.cctx.options["flags"] = "+output_corrupt"
-            if not exact and _can_skip_deblocking(stream):
-                stream.cctx.options["skip_loop_filter"] = "all"
+            if not exact:
+                stream.cctx.options["skip_loop_filter"] = _frames_without_deblocking(stream)
             pictures = self._decode()
             first = next(pictures, None)
             if first is None:
@@ -195,11 +196,18 @@ def _duration_seconds(stream: av.VideoStream) -> float:
     return (container_of(stream).duration or 0) / av.time_base
 
 
-def _can_skip_deblocking(stream: av.VideoStream) -> bool:
-    """Deblocking is a seventh of H.264's work. In a large, finely coded frame it changes little."""
-    pixels_per_second = stream.cctx.width * stream.cctx.height * frame_rate(stream)
+def _frames_without_deblocking(stream: av.VideoStream) -> str:
+    """Deblocking is a seventh of a decoder's work, and hardly shows once a large frame is shrunk.
+
+    Its absence spreads to the frames that are predicted from this one. That stays slight only in
+    H.264 that is finely coded and has frequent keyframes, as phones write it.
+    """
+    decoder, index = stream.cctx, stream.index_entries
+    if min(decoder.width, decoder.height) < _LARGE_SHORT_SIDE:
+        return "none"
+    bits = container_of(stream).bit_rate / (decoder.width * decoder.height * frame_rate(stream))
+    keyframes = sum(entry.is_keyframe for entry in index)
+    frequent = 0 < stream.frames <= _MAX_KEYFRAME_INTERVAL * keyframes
     return (
-        stream.cctx.name == "h264"
-        and min(stream.cctx.width, stream.cctx.height) >= _FINE_SHORT_SIDE
-        and container_of(stream).bit_rate >= _FINE_BITS_PER_PIXEL * pixels_per_second
+        "all" if decoder.name == "h264" and bits >= _FINE_BITS_PER_PIXEL and frequent else "noref"
     )
