@@ -5,6 +5,8 @@ import pytest
 
 from croptally import calibrate, estimate_yield
 from croptally.core.errors import CroptallyError
+from croptally.runs.actions import Reject
+from croptally.runs.corrections import CorrectionLog
 from croptally.runs.run import read_result
 
 STORED = read_result(Path(__file__).parents[1] / "runs/format-1")
@@ -107,9 +109,31 @@ def test_factors_are_not_applied_to_another_kind_of_count(changes, cause):
     factors(PLAIN)
     calibration = calibrate("manual.csv", "runs").calibration
     write_run("d", 1, 1, **changes)
-    for runs in "runs", "runs/d":
-        with pytest.raises(CroptallyError, match=cause):
-            estimate_yield(runs, calibration)
+    with pytest.raises(CroptallyError, match=cause):
+        estimate_yield("runs/d", calibration)
+    with pytest.raises(CroptallyError, match=cause):
+        factors(PLAIN + "d,2,2")
+
+
+def test_an_incomplete_run_is_left_out_of_the_yield_and_named(croptally):
+    write_run("d", 1, 1, complete=False)
+    Path("manual.csv").write_text(PLAIN)
+    croptally("calibrate", "manual.csv", "runs")
+    result = croptally("yield", "runs")
+    assert result.status == 3 and "runs/d" in result.err
+    assert result.out.splitlines()[-1].split()[:2] == ["total", "120"]
+
+
+def test_correcting_the_measured_rows_does_not_skew_the_others():
+    for name in "abc":  # the model finds twice the green organs that there are to see
+        half = list(range(1, COUNTS[name][0] // 2 + 1))
+        CorrectionLog(Path("runs", name), read_result(Path("runs", name))).append(
+            Reject(organs=half)
+        )
+    assert factors(PLAIN) == {"green": 4, "red": 1.5}
+    result = estimate_yield("runs", calibrate("manual.csv", "runs").calibration)
+    assert [each["green"].value for each in result.runs.values()] == [20, 40, 60, 80]
+    assert result.total["green"].value == 200
 
 
 def test_a_stored_calibration_opens():

@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
 import shutil
-import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
@@ -96,7 +94,7 @@ def _skip_or_count(video: Video, job: Job) -> FarmRow:
             shutil.copytree(folder, kept, dirs_exist_ok=True)
     run = count(
         video.path,
-        _detector(job, threading.get_ident()),
+        _detector(job),
         out=folder,
         overwrite=True,
         video=job.annotate,
@@ -121,9 +119,9 @@ def _listed(video: Video, run: Run, job: Job) -> FarmRow:
     return video.listing.with_run(run)
 
 
-@lru_cache(maxsize=os.cpu_count())
-def _detector(job: Job, thread: int) -> Detector:
-    """One for each worker thread, so that no start-up is paid per video."""
+@lru_cache(maxsize=1)
+def _detector(job: Job) -> Detector:
+    """Kept by the worker, so that no start-up is paid per video."""
     return load_detector(job.model, job.settings, job.threads)
 
 

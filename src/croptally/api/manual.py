@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
+from croptally.api.review import is_labelling
 from croptally.core.errors import InputError, RunError
 from croptally.datasets.sheets import Sheet, fold, read_sheet
 from croptally.media.photos import natural_key
@@ -32,8 +33,8 @@ _FILLERS = {"weight", "harvest", "harvested", "yield", "count", "manual", "in"}
 
 
 def find_runs(folders: Runs) -> list[Run]:
-    """The runs in or under these folders, leaving out drafts and runs that were replaced."""
-    found: dict[Path, Path] = {}
+    """The runs in or under these folders, without drafts, replaced runs and frames to label."""
+    found: dict[Path, Run] = {}
     for folder in [folders] if isinstance(folders, str | Path) else folders:
         here = []
         for parent, children, files in os.walk(folder):
@@ -41,10 +42,12 @@ def find_runs(folders: Runs) -> list[Run]:
                 here.append(Path(parent))
                 children.clear()
             children[:] = [name for name in children if name != REPLACED and name[0] != "."]
-        if not here:
+        runs = map(open_run, sorted(here, key=natural_key))
+        counts = {run.folder.resolve(): run for run in runs if not is_labelling(run.result)}
+        if not counts:
             raise RunError(f"{folder}: holds no run")
-        found |= {run.resolve(): run for run in sorted(here, key=natural_key)}
-    return [open_run(folder) for folder in found.values()]
+        found |= counts
+    return list(found.values())
 
 
 def pair_with_runs(table: str | Path, folders: Runs) -> tuple[Sheet, list[Run]]:

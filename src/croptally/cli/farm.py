@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from croptally.cli.display import print_table, progress_bars
+from croptally.cli.options import PARTIAL
 
 if TYPE_CHECKING:
     from croptally.api.farm import Farm
@@ -56,9 +57,11 @@ def calibrate(
     from croptally.api.calibration import calibrate
 
     fitted = calibrate(table, runs, out)
+    named = [(f.name, f) for f in fitted.calibration.factors]
+    named += [(f"{f.name}, uncorrected runs", f) for f in fitted.calibration.uncorrected]
     print_table(
         ("quantity", "factor", "rows", "cross-validated error"),
-        ((f.name, f"{f.factor:.4g}", f.rows, f"{f.error:.1%}") for f in fitted.calibration.factors),
+        ((name, f"{f.factor:.4g}", f.rows, f"{f.error:.1%}") for name, f in named),
     )
     for reason in fitted.unused:
         typer.echo(f"Column not used: {reason}", err=True)
@@ -90,3 +93,6 @@ def estimate_yield(
             for name, each in (*result.runs.items(), ("total", result.total))
         ),
     )
+    for name in result.incomplete:
+        typer.echo(f"Left out: {name}, whose count is incomplete", err=True)
+    raise typer.Exit(PARTIAL if result.incomplete else 0)

@@ -1,7 +1,8 @@
 """From counted organs to the true number, or the harvested weight, by a fitted factor."""
 
 import math
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -50,16 +51,30 @@ class Calibration(BaseModel):
     model: str | None
     counted_by: str  # a digest of the model's card and the method: the factors hold for no other
     factors: tuple[Factor, ...]
+    # Where the measured rows were corrected: factors for the model's own counts, which serve the
+    # runs that nobody has corrected.
+    uncorrected: tuple[Factor, ...] = ()
 
-
-def can_fit(counts: Array, truths: Array) -> bool:
-    return np.count_nonzero(counts) >= MIN_ROWS and bool(truths.any())
+    def estimate(self, runs: Sequence[tuple[Mapping[str, int], bool]]) -> dict[str, Estimate]:
+        """For the sum of some runs, each given as its counts and whether it was corrected."""
+        own = {factor.name: factor for factor in self.uncorrected}
+        estimates = {}
+        for factor in self.factors:
+            sums: dict[Factor, Counter[str]] = defaultdict(Counter)
+            for counts, corrected in runs:
+                sums[factor if corrected else own.get(factor.name, factor)].update(counts)
+            # Both factors come from the same rows and err together, so their ranges add.
+            parts = [each.estimate(counts) for each, counts in sums.items()]
+            estimates[factor.name] = Estimate(*map(sum, zip(*parts, strict=True)))
+        return estimates
 
 
 def fit_factor(
     name: str, unit: Literal["organs", "kg"], stages: tuple[str, ...], counts: Array, truths: Array
-) -> Factor:
-    """The ratio estimator over rows, with its leave-one-out error."""
+) -> Factor | None:
+    """The ratio estimator over rows, with its leave-one-out error. None with too few rows."""
+    if np.count_nonzero(counts) < MIN_ROWS or not truths.any():
+        return None
     factor = truths.sum() / counts.sum()
     without_each = (truths.sum() - truths) / (counts.sum() - counts)
     return Factor(
