@@ -118,16 +118,17 @@ class YoloExport:
         stages = len(self.card.stages)
         masks = others[0].shape[1] if others and others[0].ndim == 4 else 0
         extras = masks + int(np.prod(self._note("kpt_shape", 0)))
-        if output.ndim == 3:
-            rows, columns = output.shape[1:]
-            marked = self._note("end2end", False) or self._note("args", {}).get("nms")
-            if rows == 4 + stages + extras and not (marked and columns == 6 + extras):
-                return _decode_columns
-            # With one stage, a row of YOLOv5's has six numbers too, but there are thousands.
-            if columns == 6 + extras and (marked or stages > 1 or rows <= USUAL_MAX_BOXES):
-                return _decode_finished
-            if columns == 5 + stages + extras:
-                return _decode_objectness
+        rows, columns = output.shape[1:] if output.ndim == 3 else (0, 0)
+        marked = self._note("end2end", False) or self._note("args", {}).get("nms")
+        if rows == 4 + stages + extras and not (marked and columns == 6 + extras):
+            return _decode_columns
+        if rows and 0 < np.abs(output[..., :4]).max() <= 2:
+            raise self._foreign("its boxes are shares of the picture, as RT-DETR's are")
+        # With one stage, a row of YOLOv5's has six numbers too, but there are thousands.
+        if columns == 6 + extras and (marked or stages > 1 or rows <= USUAL_MAX_BOXES):
+            return _decode_finished
+        if columns == 5 + stages + extras:
+            return _decode_objectness
         raise self._foreign(f"its output of shape {output.shape} does not fit {stages} classes")
 
     def _foreign(self, reason: str) -> ModelError:
