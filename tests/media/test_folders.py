@@ -1,11 +1,14 @@
 from datetime import datetime
 
+import numpy as np
 import pytest
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
 from croptally.core.errors import InputError
 from croptally.media.footage import is_frame_folder, list_videos, open_footage
+from croptally.media.photos import encode_jpeg
+from tests.media.clips import pan
 
 
 def save(folder, numbers, **options):
@@ -41,6 +44,14 @@ def test_unreadable_frames_are_named_and_the_rest_keep_their_numbers(tmp_path):
     assert not footage.complete
     assert [(n.start_seconds, n.end_seconds) for n in footage.notices] == [(0, 1), (3, 5)]
     assert footage.notices[1].message.startswith("4.jpg to 5.jpg")
+
+
+def test_large_frames_are_read_small_unless_more_is_asked(tmp_path):
+    (tmp_path / "1.jpg").write_bytes(encode_jpeg(pan(1, (1920, 64))[0]))
+    with open_footage(tmp_path) as first, open_footage(tmp_path, exact=False) as second:
+        (exact,), (quick,) = first, second
+    assert 0 < np.abs(quick.rgb(640).astype(int) - exact.rgb(640)).mean() < 6
+    assert np.array_equal(quick.rgb(), exact.rgb())
 
 
 def test_date_and_place_come_from_the_first_frame(tmp_path):

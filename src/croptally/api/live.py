@@ -3,7 +3,7 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Unpack
@@ -54,6 +54,14 @@ def count_live(
         # Loaded first, so that no frames pass meanwhile. Half the cores are left for decoding.
         model = load_detector(model, settings, max(1, usable_cores() // 2))
     chores: list[Callable[[], None]] = []
+    announced: set[int] = set()
+
+    def announce(organs: Iterable[Organ]) -> None:
+        for organ in organs:
+            if organ.id not in announced:
+                announced.add(organ.id)
+                on_organ(organ)
+
     with _interruptions() as signals:
 
         def carry_on() -> bool:
@@ -76,16 +84,17 @@ def count_live(
             chores.append(_every(TOTALS_SECONDS, lambda: on_totals(counter.stages)))
             if out is not None:
                 chores.append(_every(SAVE_SECONDS, counter.save))
+            unfinished = False
             for frame in footage:
-                ending = not carry_on()
-                frame.last = ending or frame.index + 1 == footage.frame_count
-                for organ in counter.update(frame):
-                    on_organ(organ)
+                announce(counter.update(frame))
                 progress("Counting", frame.index + 1, footage.frame_count)
-                if ending:
+                if not carry_on():
                     # A camera has no end but `stop`, whereas a file has been left unfinished.
-                    return counter.finish(stopped=bool(signals or footage.frame_count))
-            return counter.finish(stopped=bool(signals))
+                    unfinished = footage.frame_count is not None
+                    break
+            tally = counter.finish(stopped=unfinished or bool(signals))
+    announce(tally.organs)  # those still in view were waiting for another look
+    return tally
 
 
 def _every(seconds: float, action: Callable[[], object]) -> Callable[[], None]:

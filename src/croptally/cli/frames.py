@@ -7,8 +7,7 @@ import typer
 from typer import Argument, Option
 
 from croptally.cli.display import progress_bars
-
-PARTIAL = 3
+from croptally.cli.options import PARTIAL
 
 commands = typer.Typer()
 

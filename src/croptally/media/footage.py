@@ -1,9 +1,8 @@
 """Opening a video or a folder of numbered frames, and finding the videos in a folder."""
 
-import math
 from pathlib import Path
 
-from croptally.core.errors import InputError
+from croptally.core.errors import InputError, check_positive
 from croptally.media.address import is_url, without_secrets
 from croptally.media.ahead import decoder_threads
 from croptally.media.frame_folder import FrameFolder, list_frames
@@ -22,11 +21,10 @@ def open_footage(
     """
     if isinstance(path, str) and is_url(path):
         raise InputError(f"{without_secrets(path)}: a stream, not a file; count it with count_live")
-    if fps is not None and not 0 < fps < math.inf:
-        raise InputError(f"the frame rate must be above 0, not {fps}")
+    check_positive("the frame rate", fps)
     path, threads = Path(path), threads or decoder_threads()
     if path.is_dir():
-        return FrameFolder(path, fps, threads)
+        return FrameFolder(path, fps, threads, exact)
     return VideoFile(path, fps, threads, exact)
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+from croptally.core.boxes import Array, fit
 from croptally.core.errors import InputError
 from croptally.core.frames import ArrayFrame, Frame
 from croptally.core.notices import Notice
@@ -17,6 +19,7 @@ from croptally.media.tags import photo_origin
 
 # Where the frames lie in a sequence that also holds its detections or labels.
 _INNER_FOLDERS = ("frames", "img1")
+_PREVIEW_SIDE = 960  # a JPEG is decoded three times as fast at half its size
 
 
 def list_frames(folder: Path) -> list[Path]:
@@ -27,8 +30,20 @@ def list_frames(folder: Path) -> list[Path]:
     return []
 
 
+@dataclass(eq=False)
+class _PreviewedFrame(ArrayFrame):
+    """Its pixels may be shrunk. The photo is read again for a caller who needs more."""
+
+    path: Path
+
+    def rgb(self, long_side: int | None = None) -> Array:
+        if fit(self.size, long_side)[0] > self.pixels.shape[1]:
+            self.pixels = read_photo(self.path)
+        return super().rgb(long_side)
+
+
 class FrameFolder(Footage):
-    def __init__(self, folder: Path, fps: float | None, threads: int) -> None:
+    def __init__(self, folder: Path, fps: float | None, threads: int, exact: bool) -> None:
         self._paths = list_frames(folder)
         if not self._paths:
             raise InputError(f"{folder}: holds no numbered frames")
@@ -38,6 +53,8 @@ class FrameFolder(Footage):
         self.size = photo_size(first).upright
         check_frame_size(self.size, first)
         self.recorded, self.latitude, self.longitude = photo_origin(first)
+        large = max(self.size) >= 2 * _PREVIEW_SIDE and first.suffix.lower() in (".jpg", ".jpeg")
+        self._long_side = _PREVIEW_SIDE if large and not exact else None
         self._lost: list[int] = []
         self._frames = self._read(threads)
 
@@ -76,8 +93,11 @@ class FrameFolder(Footage):
                     yield frame
 
     def _frame(self, index: int) -> Frame | None:
+        path = self._paths[index]
         try:
-            frame = ArrayFrame.of(read_photo(self._paths[index]), index, index / self.fps)
+            if photo_size(path).upright != self.size:
+                return None
+            pixels = read_photo(path, self._long_side)
         except InputError:
             return None
-        return frame if frame.size == self.size else None
+        return _PreviewedFrame(index, index / self.fps, self.size, pixels, path)
