@@ -32,14 +32,14 @@ class ModelCard(BaseModel):
     architecture: str
     stages: tuple[str, ...] = Field(min_length=1)
     # A picture is shrunk to this long side before detection.
-    long_side: int = Field(640, ge=SIDE_MULTIPLE, le=16384)
+    long_side: int = Field(default=640, ge=SIDE_MULTIPLE, le=16384)
     # Where set, the shrunk picture is searched in overlapping squares of this side.
-    tile_side: int | None = Field(None, ge=2 * SIDE_MULTIPLE)
+    tile_side: int | None = Field(default=None, ge=2 * SIDE_MULTIPLE)
     # The 5th, 50th and 95th percentile of the training organs' side at that scale.
     organ_pixels: tuple[float, float, float] | None = None
     # By stage, the score at which false boxes balance missed ones on the validation photos.
     thresholds: dict[str, float] = {}
-    nms_iou: float = Field(0.5, gt=0, le=1)
+    nms_iou: float = Field(default=0.5, gt=0, le=1)
     parameters: int | None = None
     training_data: tuple[Credit, ...] = ()
     scores: dict[str, float] = {}
