@@ -1,6 +1,5 @@
 """Counting frame by frame. Files, streams and robots all go through `Counter`."""
 
-import itertools
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ import numpy as np
 from croptally import __version__
 from croptally.api.evidence import Evidence
 from croptally.api.methods import Choices, CountSettings, build_method, choose_settings
+from croptally.api.register import Register
 from croptally.core.boxes import Array
 from croptally.core.card import ModelCard
 from croptally.core.detections import Detections
@@ -21,7 +21,7 @@ from croptally.core.errors import InputError, RunError, check_positive
 from croptally.core.files import write_text
 from croptally.core.frames import ArrayFrame, Frame
 from croptally.core.notices import Notice
-from croptally.core.tracks import CountedTrack, Step, Survey
+from croptally.core.tracks import Step, Survey
 from croptally.counting.ledger import Ledger
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
@@ -113,7 +113,7 @@ class Counter:
         self._source = source or NamedSource()
         self._ledger = Ledger(len(self._stages), settings.stage_rule)
         self._evidence = Evidence(self._ledger)
-        self._numbers: dict[int, int] = {}  # track → organ id, in the order of counting
+        self._register = Register(self._ledger, self._stages)
         self._latest = Frame(-1, 0.0, (0, 0))
         self._frames = self._keyframes = 0
         self._first_seconds = 0.0
@@ -135,7 +135,7 @@ class Counter:
         frame = self._as_frame(image, seconds)
         self._take(frame, detections)
         self._frames += 1
-        return [self._organ(self._just_confirmed(track)) for track in self.step.confirmed]
+        return [self._register.confirmed(track) for track in self.step.confirmed]
 
     @property
     def stages(self) -> dict[str, int]:
@@ -244,47 +244,12 @@ class Counter:
             raise InputError(f"frame {frame.index + 1}: a stage index is not one of {self._stages}")
         return found[found.scores >= self.settings.min_score]
 
-    def _just_confirmed(self, track: int) -> CountedTrack:
-        entry = self._ledger.entries[track]
-        return CountedTrack((track,), min(1.0, sum(entry.votes) / entry.sightings))
-
-    def _organ(self, track: CountedTrack) -> Organ:
-        entries = [self._ledger.entries[each] for each in track.ids]
-        best = self._ledger.entries[self._ledger.best(track.ids)]
-        numbers = [self._numbers[each] for each in track.ids if each in self._numbers]
-        if not numbers:
-            numbers = [self._numbers.setdefault(track.ids[0], len(self._numbers) + 1)]
-        return Organ(
-            id=min(numbers),
-            stage=self._stages[self._ledger.stage(track.ids)],
-            probabilities=[round(share, 3) for share in self._ledger.probabilities(track.ids)],
-            confidence=round(track.confidence, 3),
-            tracks=track.ids,
-            sightings=sum(entry.sightings for entry in entries),
-            first_seconds=round(min(entry.first_seconds for entry in entries), 3),
-            last_seconds=round(max(entry.last_seconds for entry in entries), 3),
-            frame=best.best_frame,
-            box=[round(edge, 1) for edge in best.best_box],
-            position=None if track.position is None else round(track.position, 5),
-            map_point=track.map_point and [round(value, 1) for value in track.map_point],
-            depth=None if track.depth is None else round(track.depth, 3),
-            direction=track.direction,
-        )
-
-    def _organs(self, survey: Survey) -> list[Organ]:
-        organs: dict[int, Organ] = {}
-        spare = itertools.count(len(self._numbers) + len(survey.counted) + 1)
-        for organ in map(self._organ, survey.counted):
-            if organ.id in organs:  # the cabbage paper's literal rule counts every traversal
-                organ = organ.model_copy(update={"id": next(spare)})
-            organs[organ.id] = organ
-        return [organs[number] for number in sorted(organs)]
-
     def _result(self, survey: Survey, stopped: bool = False) -> Result:
-        organs = self._organs(survey)
-        doubtful = np.zeros(len(self._stages))
-        for track, confidence in survey.doubts.items():
-            doubtful += confidence * np.array(self._ledger.probabilities([track]))
+        organs = self._register.organs(survey.counted)
+        votes = np.reshape(
+            [self._ledger.entries[t].votes for t in survey.doubts], (-1, len(self._stages))
+        )
+        doubtful = list(survey.doubts.values()) @ (votes / votes.sum(1, keepdims=True))
         source = self._source
         notices = sorted((*source.notices, *survey.notices), key=lambda n: n.start_seconds or 0)
         return Result(
@@ -320,7 +285,7 @@ class Counter:
             raise RunError("this Counter has nowhere to write; give it `out`")
         folder = self._draft.folder
         result = self._result(self._method.survey(), stopped)
-        best_tracks = {organ.id: self._ledger.best(organ.tracks) for organ in result.organs}
+        best_tracks = {organ.id: self._register.best_track(organ) for organ in result.organs}
         self._evidence.save(folder, best_tracks)
         write_text(folder / layout.CLASSES, "".join(f"{stage}\n" for stage in self._stages))
         write_text(folder / layout.RESULT, result.model_dump_json())

@@ -16,7 +16,7 @@ from croptally.counting.ledger import Ledger
 from croptally.datasets.mot import format_rows
 from croptally.media.photos import encode_jpeg
 from croptally.runs import layout
-from croptally.runs.records import View
+from croptally.runs.records import Box, View
 
 PICTURE_MARGIN = 1.4  # a picture's side over its box's longer side
 PICTURE_QUALITY = VIEW_QUALITY = 82
@@ -44,7 +44,7 @@ class Evidence:
         self._searched: list[str] = []
         self._pictures: dict[int, bytes] = {}  # by track
         self._saved_pictures: dict[int, bytes] = {}  # by organ
-        self._views: list[_Keyframe] = []
+        self._views: list[tuple[View, list[int], list[Box]]] = []  # with its tracks and their boxes
         self._places: dict[tuple[int, ...], list[Array]] = {}  # the views' places, by grid cell
         self._last: tuple[_Keyframe, Array] | None = None
 
@@ -82,20 +82,11 @@ class Evidence:
 
     def views(self, owners: Mapping[int, int]) -> tuple[View, ...]:
         """The stored views, with the boxes of the organs that own their tracks."""
-        views = []
-        for view in self._views:
-            step = view.step
-            assert step.detections is not None
-            boxes = zip(step.ids.tolist(), _rounded(step.detections.boxes, 1), strict=True)
-            views.append(
-                View(
-                    frame=view.frame,
-                    seconds=round(view.seconds, 3),
-                    pose=None if step.pose is None else _rounded(step.pose.ravel(), 5),
-                    boxes={owners[track]: box for track, box in boxes if track in owners},
-                )
-            )
-        return tuple(views)
+        for place, (view, tracks, boxes) in enumerate(self._views):
+            owned = {owners[t]: box for t, box in zip(tracks, boxes, strict=True) if t in owners}
+            if owned != view.boxes:
+                self._views[place] = view.model_copy(update={"boxes": owned}), tracks, boxes
+        return tuple(view for view, _, _ in self._views)
 
     def _flush(self, folder: Path) -> None:
         for name, lines in (layout.DETECTIONS, self._rows), (layout.KEYFRAMES, self._searched):
@@ -109,7 +100,7 @@ class Evidence:
         if place is not None:
             novelty = min((np.abs(place - old).max() for old in self._near(place)), default=1.0)
         else:
-            since = frame.seconds - self._views[-1].seconds if self._views else math.inf
+            since = frame.seconds - self._views[-1][0].seconds if self._views else math.inf
             novelty = since / VIEW_SECONDS
         if novelty >= 1:
             self._keep_view(folder, keyframe, frame.rgb(layout.VIEW_LONG_SIDE))
@@ -123,7 +114,12 @@ class Evidence:
 
     def _keep_view(self, folder: Path, keyframe: _Keyframe, image: Array) -> None:
         _write(layout.view_path(folder, keyframe.frame), encode_jpeg(image, VIEW_QUALITY))
-        self._views.append(keyframe)
+        step = keyframe.step
+        assert step.detections is not None
+        pose = None if step.pose is None else _rounded(step.pose.ravel(), 5)
+        view = View(frame=keyframe.frame, seconds=round(keyframe.seconds, 3), pose=pose)
+        boxes = list(map(tuple, _rounded(step.detections.boxes[step.ids > 0], 1)))
+        self._views.append((view, step.ids[step.ids > 0].tolist(), boxes))
         if keyframe.place is not None:
             self._places.setdefault(_cell(keyframe.place), []).append(keyframe.place)
         self._last = None

@@ -34,10 +34,11 @@ def write_text(path: Path, text: str) -> None:
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     text = io.StringIO()
-    csv.writer(text).writerows([inert(cell) for cell in row] for row in (header, *rows))
+    csv.writer(text).writerows(
+        [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows)
+    )
     write_text(path, text.getvalue())
 
 
-def inert(cell: object) -> object:
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
+def inert(cell: str) -> str:
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -1,0 +1,83 @@
+"""From a method's counted tracks to numbered organs."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from croptally.core.tracks import CountedTrack
+from croptally.counting.ledger import Ledger
+from croptally.runs.records import Organ
+
+
+@dataclass(slots=True)
+class _Known:
+    organ: Organ  # as the ledger knows it: without what the method says of its place
+    best_track: int
+
+
+class Register:
+    """A live count asks for every organ again and again, so those that are unchanged are kept."""
+
+    def __init__(self, ledger: Ledger, stages: tuple[str, ...]) -> None:
+        self._ledger, self._stages = ledger, stages
+        self._numbers: dict[int, int] = {}  # track → organ id, in the order of counting
+        self._known: dict[tuple[int, ...], _Known] = {}
+
+    def confirmed(self, track: int) -> Organ:
+        """An organ that has just been confirmed, and has no place on the row yet."""
+        self._known.pop((track,), None)  # a rule may take the stage from this very frame
+        return self._look_up((track,)).organ
+
+    def organs(self, counted: Iterable[CountedTrack]) -> list[Organ]:
+        """In the order of their ids."""
+        placed = list(map(self._placed, counted))
+        organs: dict[int, Organ] = {}
+        spare = itertools.count(len(self._numbers) + 1)
+        for organ in placed:
+            if organ.id in organs:  # the cabbage paper's literal rule counts every traversal
+                organ = organ.model_copy(update={"id": next(spare)})
+            organs[organ.id] = organ
+        return [organs[number] for number in sorted(organs)]
+
+    def best_track(self, organ: Organ) -> int:
+        """The track that holds its picture."""
+        return self._known[organ.tracks].best_track
+
+    def _placed(self, track: CountedTrack) -> Organ:
+        point = track.map_point
+        told = {
+            "confidence": _rounded(track.confidence, 1e3),
+            "position": _rounded(track.position, 1e5),
+            "map_point": point and (_rounded(point[0], 10), _rounded(point[1], 10)),
+            "depth": _rounded(track.depth, 1e3),
+            "direction": track.direction,
+        }
+        return self._look_up(track.ids).organ.model_copy(update=told)
+
+    def _look_up(self, tracks: tuple[int, ...]) -> _Known:
+        ledger = self._ledger
+        entries = [ledger.entries[track] for track in tracks]
+        sightings = sum([entry.sightings for entry in entries])
+        if (known := self._known.get(tracks)) and known.organ.sightings == sightings:
+            return known
+        best_track = ledger.best(tracks)
+        numbers = [self._numbers[track] for track in tracks if track in self._numbers]
+        organ = Organ(
+            id=min(numbers or [self._numbers.setdefault(tracks[0], len(self._numbers) + 1)]),
+            stage=self._stages[ledger.stage(tracks)],
+            probabilities=[round(share, 3) for share in ledger.probabilities(tracks)],
+            confidence=round(sum(sum(entry.votes) for entry in entries) / sightings, 3),
+            tracks=tracks,
+            sightings=sightings,
+            first_seconds=round(min(entry.first_seconds for entry in entries), 3),
+            last_seconds=round(max(entry.last_seconds for entry in entries), 3),
+            frame=ledger.entries[best_track].best_frame,
+            box=[round(edge, 1) for edge in ledger.entries[best_track].best_box],
+        )
+        known = self._known[tracks] = _Known(organ, best_track)
+        return known
+
+
+def _rounded(value: float | None, scale: float) -> float | None:
+    """Several times as fast as rounding to decimal places."""
+    return None if value is None else round(value * scale) / scale
