@@ -1,6 +1,7 @@
 """The app and the report as a user meets them: a real server, in real Chromium."""
 
 import json
+import shutil
 import zipfile
 
 from playwright.sync_api import expect
@@ -37,14 +38,18 @@ def expect_stages(page, *counts):
         expect(page.locator(f"#stage-{index}")).to_have_text(str(count))
 
 
-def test_upload_correct_and_find_the_new_totals_after_a_kill(page, serve, video, tmp_path):
+def test_upload_correct_and_find_the_new_totals_after_a_kill(
+    page, serve, disc_video, disc_model, tmp_path
+):
+    video, truth = disc_video
+    (tmp_path / "runs/models").mkdir(parents=True)
+    shutil.copy(disc_model, tmp_path / "runs/models")
     page.goto(serve())
-    page.get_by_label("Model").select_option("tomato")
+    page.get_by_label("Model").select_option("models/discs.onnx")
     page.locator("#videos").set_input_files(video)
     page.locator(".run").click()
-    total = page.locator("#total")
-    counted = int(total.inner_text())
-    assert counted >= 5
+    expect_stages(page, *truth.values())
+    total, counted = page.locator("#total"), sum(truth.values())
 
     expect(page.locator(".closeup")).to_be_visible()
     press(page, "x", "x", "x", "z")

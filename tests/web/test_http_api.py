@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import shutil
 import time
 import zipfile
 from contextlib import contextmanager
@@ -9,7 +10,8 @@ from pathlib import Path
 import pytest
 from fastapi.testclient import TestClient
 
-from croptally import load_datasets
+from croptally import correct, count, load_datasets, open_run
+from croptally.api.reviewed_frames import export_frames
 from croptally.api.workspace import safe_name
 from croptally.core.errors import RunError
 from croptally.runs import layout
@@ -168,6 +170,23 @@ def test_jobs_are_cancelled_fail_alone_and_outlast_a_restart(folder, video):
     assert not stray_files(folder)
 
 
+def test_a_recount_keeps_the_settings_and_the_old_run_in_a_moved_folder(folder, video, disc_model):
+    for name, source in ("videos", video), ("models", disc_model):
+        (folder / name).mkdir()
+        shutil.copy(source, folder / name)
+    choices = {"row_length": 2, "method": "line"}
+    old = count(folder / "videos/row.mp4", disc_model, out=folder / "old", **choices)
+    correct(old.folder, {"action": "reject", "organs": [old.organs[0].id]})
+    moved = folder.rename(folder.with_name("moved"))
+    with connect(moved) as client:
+        [run] = [run["id"] for run in client.get("/runs").json()["runs"] if run["path"] == "old"]
+        request = {"kind": "recount", "run": run, "model": "models/discs.onnx"}
+        assert ended(client, client.post("/jobs", json=request).json())["error"] == ""
+    new = open_run(moved / "old (discs)")
+    assert (new.result.row_metres, new.result.settings["method"]) == (2, "line")
+    assert new.total == old.total == open_run(moved / "old").total + 1
+
+
 def test_a_folder_is_served_once(client, folder):
     with pytest.raises(RunError, match="already being served"), open_app(folder):
         pass
@@ -204,6 +223,30 @@ def test_reviewed_frames_export_as_a_set_that_training_reads(client, run, tmp_pa
     # Organ 4 is counted, but has no box on this frame. Only VOC can say that it is no background.
     unsure = {128: "unsure"} if format == "voc" else {}
     assert labels == {68: "green", 188: "red", 248: "green", 280: "red", **unsure}
+
+
+def test_organs_of_a_row_that_was_left_out_are_not_taught_as_background(tmp_path):
+    folder = make_run(tmp_path / "run", left_out=1).folder
+    with (folder / layout.DETECTIONS).open("a") as file:
+        file.write("1,99,5,5,20,20,0.8,1,1\n")
+    correct(folder, {"action": "frame", "frame": 1})
+    assert export_frames(folder, tmp_path / "set").boxes == 5
+    [photo] = load_datasets([tmp_path / "set"]).photos
+    assert photo.boxes[photo.difficult].tolist() == [[5, 5, 25, 25]]
+
+
+def test_a_model_that_looks_closely_gets_whole_frames(video, disc_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "VIEW_LONG_SIDE", 160)
+    run = count(shutil.copy(video, tmp_path), disc_model, out=tmp_path / "run")
+
+    def width(name):
+        export_frames(run.folder, tmp_path / name, unreviewed=True)
+        [width] = {photo.size[0] for photo in load_datasets([tmp_path / name]).photos}
+        return width
+
+    assert width("from the video") == 320
+    (tmp_path / video.name).unlink()
+    assert width("from the stored frames") == 160
 
 
 def test_the_manual_lists_every_route(client):

@@ -22,7 +22,7 @@ from croptally.media.footage import open_footage
 from croptally.media.photos import read_photo
 from croptally.runs import layout
 from croptally.runs.carry import expected_boxes
-from croptally.runs.records import View
+from croptally.runs.records import Box, View
 from croptally.runs.run import Run
 
 __all__ = ["Exported", "LabelFormat", "check_reviewed", "export_frames"]
@@ -64,23 +64,33 @@ def export_frames(
     stages = tuple(dict.fromkeys(stage for review in reviews for stage in review.result.stages))
     # Frames of one video share the start of their name, which keeps them in one split.
     videos = list(dict.fromkeys(review.result.footage.location for review in reviews))
+    box_counts: dict[str, int] = {}  # by photo
 
     def photos() -> Iterator[NewPhoto]:
-        done: dict[str, None] = {}
         for review, views in zip(reviews, chosen, strict=True):
-            footage = review.result.footage
+            run, footage = review.run, review.result.footage
             prefix = f"{videos.index(footage.location) + 1}-" if len(videos) > 1 else ""
-            for photo in _photos(review.run, views, stages, format == "voc"):
-                name = f"{prefix}{Path(footage.name).stem[:60]}_frame{photo.name}"
-                if name not in done:  # two counts of one video can store the same frame
-                    done[name] = None
-                    box_counts.append(int(len(photo.boxes) - np.sum(photo.difficult)))
-                    yield NewPhoto(name, photo.rgb, photo.boxes, photo.stages, photo.difficult)
-                progress("Exporting frames", len(done), total)
+            table = read_mot(run.folder / layout.DETECTIONS) if run.result.left_out else None
+            stage_of = {organ.id: organ.stage for organ in run.organs}
+            for view, rgb in _pictures(run, views):
+                name = f"{prefix}{Path(footage.name).stem[:60]}_frame{view.frame:06}"
+                if name in box_counts:  # two counts of one video can store the same frame
+                    continue
+                labels = [(box, stage_of[id_]) for id_, box in view.boxes.items()]
+                box_counts[name] = len(labels)
+                if format == "voc":
+                    labels += _unsure(run, view, stage_of, table)
+                yield NewPhoto(
+                    name,
+                    rgb,
+                    boxes=as_boxes([box for box, _ in labels]) * (rgb.shape[1] / footage.size[0]),
+                    stages=np.array([stages.index(stage) for _, stage in labels], int),
+                    difficult=np.arange(len(labels)) >= len(view.boxes),
+                )
+                progress("Exporting frames", len(box_counts), total)
 
-    box_counts: list[int] = []
     frames = write_dataset(Path(out), stages, photos(), format)
-    return Exported(Path(out), frames, sum(box_counts))
+    return Exported(Path(out), frames, sum(box_counts.values()))
 
 
 def check_reviewed(reviews: Sequence[Review]) -> None:
@@ -105,40 +115,22 @@ def _chosen_views(review: Review, unreviewed: bool) -> list[View]:
     return [view for view in stored if unreviewed or view.frame in marked]
 
 
-def _photos(
-    run: Run, views: list[View], stages: tuple[str, ...], with_unsure: bool
-) -> Iterator[NewPhoto]:
-    """Unsure boxes are marked difficult: a detector is taught neither to find nor to avoid them."""
-    size = run.result.footage.size
-    stage_of = {organ.id: stages.index(organ.stage) for organ in run.organs}
-    table = read_mot(run.folder / layout.DETECTIONS) if run.result.left_out else None
-    for view, rgb in _pictures(run, views):
-        labels = [(box, stage_of[id_]) for id_, box in view.boxes.items()]
-        if with_unsure:
-            unsure = [(box, stage_of[id_]) for id_, box in expected_boxes(run, view).items()]
-            if table is not None:
-                unsure += [(b, stages.index(stage)) for b, stage in _far_rows(run, view, table)]
-            taken = as_boxes(list(view.boxes.values()))
-            overlaps = iou(as_boxes([box for box, _ in unsure]), taken).max(1, initial=0)
-            labels += [
-                each for each, over in zip(unsure, overlaps, strict=True) if over < SAME_ORGAN_IOU
-            ]
-        yield NewPhoto(
-            name=f"{view.frame:06}",
-            rgb=rgb,
-            boxes=as_boxes([box for box, _ in labels]) * (rgb.shape[1] / size[0]),
-            stages=np.array([stage for _, stage in labels], int),
-            difficult=np.arange(len(labels)) >= len(view.boxes),
-        )
+def _unsure(
+    run: Run, view: View, stage_of: dict[int, str], table: MotTable | None
+) -> list[tuple[Box, str]]:
+    """Boxes to mark as difficult, which a detector is taught neither to find nor to avoid.
 
-
-def _far_rows(run: Run, view: View, table: MotTable) -> list[tuple[Array, str]]:
-    """Where farther rows were left out, the detections that the model never counted."""
-    counted = [track for organ in run.result.organs for track in organ.tracks]
-    found = table.at(view.frame)
-    found = found[~np.isin(table.ids[table.rows(view.frame)], counted)]
-    found = found[found.scores >= FAR_ROW_SCORE]
-    return [(box, run.result.stages[s]) for box, s in zip(found.boxes, found.stages, strict=True)]
+    They are the counted organs that have no box here and, given the `table` of a count that left
+    out farther rows, the detections that it never counted.
+    """
+    labels = [(box, stage_of[id_]) for id_, box in expected_boxes(run, view).items()]
+    if table is not None:
+        counted = [track for organ in run.result.organs for track in organ.tracks]
+        found = table.at(view.frame)[~np.isin(table.ids[table.rows(view.frame)], counted)]
+        found = found[found.scores >= FAR_ROW_SCORE]
+        labels += zip(found.boxes.tolist(), np.take(run.result.stages, found.stages), strict=True)
+    overlaps = iou(as_boxes([box for box, _ in labels]), as_boxes(list(view.boxes.values())))
+    return [labels[index] for index in np.flatnonzero((overlaps < SAME_ORGAN_IOU).all(1))]
 
 
 def _pictures(run: Run, views: list[View]) -> Iterator[tuple[View, Array]]:

@@ -134,7 +134,8 @@ def _row_ends(strip: Strip | None) -> tuple[float, float] | None:
         for mark in panel.marks
         if mark.organ.position is not None
     ]
-    if len({across for across, _ in pairs}) < 2:
+    if len({pair[0] for pair in pairs}) < 2:
         return None
-    slope, start = np.polyfit(*np.transpose(pairs), 1)
+    across, positions = np.transpose(pairs)
+    slope, start = np.polyfit(across, positions, 1)
     return round(float(start), 4), round(float(start + slope), 4)

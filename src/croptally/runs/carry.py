@@ -36,8 +36,8 @@ def expected_boxes(run: Run, target: View) -> dict[int, Box]:
 
     Without them, a reviewer would take each for a missed organ, and count it again.
     """
-    size, boxes = run.result.footage.size, {}
-    settled = set(target.boxes)
+    size, settled = run.result.footage.size, set(target.boxes)
+    boxes: dict[int, Array] = {}
     for view in _overlapping(run.views, target, size):
         boxes |= {id_: carry(view.boxes[id_], view, target) for id_ in view.boxes.keys() - settled}
         settled |= view.boxes.keys()

@@ -19,7 +19,7 @@ class Harvest(Record):
 
     format: Literal[1] = 1
     stages: tuple[str, ...]
-    share: float = Field(0.5, gt=0, le=1)
+    share: float = Field(default=0.5, gt=0, le=1)
 
     def ready_count(self, counts: Mapping[str, int]) -> int:
         return sum(count for stage, count in counts.items() if stage in self.stages)
