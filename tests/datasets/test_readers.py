@@ -236,6 +236,21 @@ def test_one_file_or_one_split_may_be_given(tmp_path):
         assert list(labels(read_set(tmp_path / path)).values()) == [[RIPE]]
 
 
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "path: ../sets/ours\ntrain: images/train\nval: images/val",
+        "train: {}/sets/ours/images/train\nval: ../sets/ours/images/val",
+    ],
+)
+def test_a_given_yaml_leads_to_its_own_set_alone(tmp_path, paths):
+    files = {"work/tomato.yaml": paths.format(tmp_path) + "\nnames: [ripe]"}
+    for root, split in ("sets/ours", "train"), ("sets/ours", "val"), ("work/other", "train"):
+        files |= {f"{root}/images/{split}/a.jpg": None, f"{root}/labels/{split}/a.txt": ROW}
+    found = read_set(write(tmp_path, files) / "work/tomato.yaml")
+    assert labels(found) == {"images/train/a.jpg": [RIPE], "images/val/a.jpg": [RIPE]}
+
+
 corners = st.tuples(st.integers(0, 70), st.integers(0, 50), st.integers(3, 10), st.integers(3, 10))
 name = st.text(st.characters(categories=("Ll", "Lo", "Nd", "Po", "Sm")), min_size=1, max_size=6)
 

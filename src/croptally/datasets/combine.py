@@ -20,7 +20,7 @@ Renames = Mapping[str, str | None]  # a stage's new name, or None to drop its bo
 
 
 def load_datasets(
-    paths: Iterable[str | Path],
+    paths: str | Path | Iterable[str | Path],
     rename: Renames | None = None,
     *,
     needed: Split | None = None,
@@ -32,6 +32,7 @@ def load_datasets(
     Each set is split by itself, so a photo's split does not depend on the sets beside it.
     A caller that uses one split alone names it as `needed`, which saves decoding the others.
     """
+    paths = [paths] if isinstance(paths, str | Path) else paths
     datasets = []
     for path in {Path(path).resolve(): Path(path) for path in paths}.values():
         found = read_set(path, progress, needed=needed)

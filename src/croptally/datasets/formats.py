@@ -11,7 +11,13 @@ from croptally.datasets.records import Faults, WrittenLabels
 from croptally.datasets.text import read_names
 from croptally.datasets.voc import read_voc
 from croptally.datasets.yolo import read_yolo
-from croptally.datasets.yolo_names import LIST_NAMES, DataYaml, find_yaml, names_by_folder
+from croptally.datasets.yolo_names import (
+    LIST_NAMES,
+    DataYaml,
+    find_yaml,
+    given_yaml,
+    names_by_folder,
+)
 
 
 @dataclass
@@ -24,16 +30,17 @@ class WrittenSet:
 
 def read_label_files(path: Path, faults: Faults) -> WrittenSet:
     """Read a set from its folder, or from its data.yaml or one of its COCO files."""
-    folder = _scan(path)
+    given = path.suffix.lower() if path.is_file() else ""
+    data = given_yaml(path) if given in (".yaml", ".yml") else None
+    folder = _scan(data.root if data else path)
     photos = folder.photos
     if not photos:
         raise DatasetError(f"{folder.root}: holds no photos")
     index, found = PhotoIndex(photos), WrittenSet(folder.root)
-    given = path.suffix.lower() if path.is_file() else ""
     voc, stray_xml = pair([] if given else folder.ending(".xml"), index, faults)
     texts = [file for file in folder.ending(".txt") if file.name.lower() not in LIST_NAMES]
     yolo, stray_text = pair([] if given == ".json" else texts, index, faults)
-    data = find_yaml(folder, path if given else None) if yolo else None
+    data = data or (find_yaml(folder) if yolo else None)
     if voc or yolo:
         _keep_one_format(voc, yolo, data, folder, faults)
         _read_yolo(found, yolo, folder, data, faults)
@@ -44,7 +51,8 @@ def read_label_files(path: Path, faults: Faults) -> WrittenSet:
                 faults.warn("no-photo", f"{file}: no photo of its own has this name")
         labelled = {*voc, *yolo}
     else:
-        _read_coco(found, [path] if given else folder.ending(".json"), folder, index, faults)
+        files = [path] if given == ".json" else folder.ending(".json")
+        _read_coco(found, files, folder, index, faults)
         labelled = {each.photo for each in found.labels}
     if not found.formats:
         raise DatasetError(
@@ -65,11 +73,11 @@ def _scan(path: Path) -> Folder:
         return Folder.scan(path)
     if not path.exists():
         raise DatasetError(f"{path}: no such folder")
-    if path.suffix.lower() not in (".json", ".yaml", ".yml"):
+    if path.suffix.lower() != ".json":
         raise DatasetError(f"{path}: not a folder of labelled photos, a data.yaml or a COCO file")
     beside = Folder.scan(path.parent)
     # COCO files usually lie in annotations/, next to the folders of photos.
-    return beside if beside.photos else Folder.scan(path.resolve().parents[1])
+    return beside if beside.photos else Folder.scan(path.resolve().parent.parent)
 
 
 def _keep_one_format(

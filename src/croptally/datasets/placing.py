@@ -123,9 +123,9 @@ def _rescale(
 
 def _tidy(boxes: Array, labels: WrittenLabels, size: Size, faults: Faults) -> tuple[Array, Array]:
     inside = clip(boxes, size).astype(np.float32)
-    empty = (sides(inside) < MIN_SIDE_PIXELS - 1e-3).any(1).tolist()
-    slivers = (sides(inside) < SLIVER_PIXELS).any(1).tolist()
-    overhangs = (np.abs(inside - boxes) > OVERHANG * max(size)).any(1).tolist()
+    empty = (sides(inside).min(1) < MIN_SIDE_PIXELS - 1e-3).tolist()
+    slivers = (sides(inside).min(1) < SLIVER_PIXELS).tolist()
+    overhangs = (np.abs(inside - boxes).max(1) > OVERHANG * max(size)).tolist()
     kept: dict[tuple[object, ...], int] = {}
     for row, (written, corners) in enumerate(zip(labels.boxes, inside.tolist(), strict=True)):
         if empty[row]:

@@ -1,5 +1,6 @@
 """Where a YOLO set names its stages: data.yaml, or a classes.txt near the label files."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,14 +29,35 @@ class NameList:
 @dataclass(frozen=True)
 class DataYaml(NameList):
     splits: dict[str, list[str]]  # "train", "val" or "test" → folders or lists, as written
+    path: str  # what those start from
+
+    @property
+    def root(self) -> Path:
+        """The set's folder: where the file leads, unless its paths are another machine's."""
+        entries = self.splits["train"] + self.splits["val"]
+        start = self.file.absolute().parent / self.path
+        targets = [Path(os.path.normpath(start / entry)) for entry in entries]
+        if not (targets and all(target.exists() for target in targets)):
+            return self.file.parent
+        return Path(os.path.commonpath(list(map(_with_labels, targets))))
 
 
-def find_yaml(folder: Folder, given: Path | None) -> DataYaml | None:
-    """The set's YAML file: the one given, else one in its folder, else one just above it."""
-    if given:
-        if found := _read_yaml(given):
-            return found
-        raise DatasetError(f"{given}: has no list of stage names under 'names'")
+def _with_labels(target: Path) -> Path:
+    """The folder that holds a split's photos and their labels, which lie beside `images`."""
+    for folder in target, target.parent:
+        if folder.name == "images":
+            return folder.parent
+    return target if target.is_dir() else target.parent
+
+
+def given_yaml(file: Path) -> DataYaml:
+    if found := _read_yaml(file):
+        return found
+    raise DatasetError(f"{file}: has no list of stage names under 'names'")
+
+
+def find_yaml(folder: Folder) -> DataYaml | None:
+    """The set's YAML file: one in its folder, else one just above it."""
     inside = folder.ending(".yaml", ".yml")
     inside.sort(key=lambda path: (len(path.parts), path.name.lower() not in YAML_NAMES))
     above = [] if inside or _lists(folder) else _just_above(folder, YAML_NAMES)
@@ -62,7 +84,9 @@ def _read_yaml(file: Path) -> DataYaml | None:
         value = content.get(key)
         entries = value if isinstance(value, list) else [value]
         splits[key] = [entry for entry in entries if entry and isinstance(entry, str)]
-    return DataYaml(file, _names(content["names"], file), splits, keypoints="kpt_shape" in content)
+    path = content["path"] if isinstance(content.get("path"), str) else ""
+    names = _names(content["names"], file)
+    return DataYaml(file, names, splits, path, keypoints="kpt_shape" in content)
 
 
 def _names(names: Any, file: Path) -> dict[int, str]:

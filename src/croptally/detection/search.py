@@ -52,7 +52,7 @@ def search(
         boxes, scores = join_tiles(windows, *zip(*tiles, strict=True))
         kept = suppress(boxes, scores.max(1), card.nms_iou)
         boxes, scores = boxes[kept], scores[kept]
-    boxes = clip(boxes * (np.float32(frame.size * 2) / np.float32(size * 2)), frame.size)
+    boxes = clip(boxes * np.divide(frame.size * 2, size * 2, dtype=np.float32), frame.size)
     if not every_stage:
         return Detections(boxes, scores.max(1), scores.argmax(1))
     rows, stages = np.nonzero(scores >= min_score)
@@ -69,4 +69,4 @@ def _search_window(
     inside = (sides(boxes) >= 1).all(1)  # the others lay on the padding
     boxes, scores = boxes[inside], scores[inside]
     kept = suppress(boxes, scores.max(1), max_iou)
-    return boxes[kept] + np.float32([left, top, left, top]), scores[kept]
+    return boxes[kept] + np.array([left, top] * 2, np.float32), scores[kept]

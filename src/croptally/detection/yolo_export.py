@@ -39,16 +39,15 @@ class YoloExport:
         if len(inputs) != 1 or inputs[0].type not in INPUT_TYPES or len(inputs[0].shape) != 4:
             raise self._foreign("its input is not one picture")
         self._input = inputs[0]
-        batch, channels, *sides = (n if isinstance(n, int) else None for n in self._input.shape)
-        if channels not in (3, None):
+        batch, channels, *sides = (n if isinstance(n, int) else 0 for n in self._input.shape)
+        if channels not in (3, 0):
             raise self._foreign("its input is not RGB with the channels first")
         self._batch = batch or 1
         self._fixed = all(sides)
         try:
             stages = self._stages()
-            self._height, self._width = (
-                sides if self._fixed else self._note("imgsz", [USUAL_SIDE] * 2)
-            )
+            size = sides if self._fixed else self._note("imgsz", [USUAL_SIDE] * 2)
+            self._height, self._width = map(int, size)
             self._stride = max(int(self._note("stride", 0)), SIDE_MULTIPLE)
             self.card = ModelCard(
                 name=path.stem,
@@ -79,7 +78,7 @@ class YoloExport:
         image = cv2.copyMakeBorder(image, *border, cv2.BORDER_CONSTANT, value=(PAD_GREY,) * 3)
         output = self._run(image, [self._session.get_outputs()[0].name])[0][0]
         boxes, scores = self._decode(output.astype(np.float32, copy=False), len(self.card.stages))
-        return (boxes - np.float32([left, top] * 2)) / np.float32(scale), scores
+        return (boxes - np.array([left, top] * 2, np.float32)) / np.float32(scale), scores
 
     def _run(self, image: Array, outputs: list[str] | None) -> list[Array]:
         planes = cv2.dnn.blobFromImage(image, 1 / 255)

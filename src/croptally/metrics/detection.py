@@ -143,7 +143,7 @@ def _score_stages(
         stages[stage]: _score_stage(
             int(organs[stage]), scores[detected == stage], right[detected == stage], curves[stage]
         )
-        for stage in np.flatnonzero(organs)
+        for stage in np.flatnonzero(organs).tolist()
     }
 
 
@@ -226,6 +226,6 @@ def _compare(photo: LabelledPhoto, found: Detections, confusion: Array) -> Photo
     missed = np.setdiff1d(np.flatnonzero(~photo.difficult), organ)
     true_stages = np.r_[photo.stages, -1][organ]
     np.add.at(confusion, (true_stages, found.stages), 1)
-    np.add.at(confusion, (photo.stages[missed], -1), 1)
+    np.add.at(confusion[:, -1], photo.stages[missed], 1)
     wrong = (organ >= 0) & (true_stages != found.stages)
     return PhotoErrors(photo, missed, found[organ < 0], found[wrong])

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib import font_manager, rc_context
@@ -51,7 +52,7 @@ def confusion_picture(scores: DetectionScores) -> bytes:
         return _png(figure)
 
 
-def _style() -> dict[str, object]:
+def _style() -> dict[Any, Any]:
     installed = set(font_manager.get_font_names())
     # A dollar sign in a stage's name is not mathematics.
     return {"font.family": [font for font in FONTS if font in installed], "text.parse_math": False}
