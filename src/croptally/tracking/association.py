@@ -7,21 +7,31 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from croptally.core.boxes import Array, centres, sides
+from croptally.core.boxes import Array, centres, iou, sides
 from croptally.tracking.assignment import match
 from croptally.tracking.constellation import likely_shifts
-from croptally.tracking.motion import SLIDE, Anchors, Motion, dot, mahalanobis, trace_variance
+from croptally.tracking.motion import Anchors, Motion, dot, mahalanobis, squared_distances
 from croptally.tracking.organs import (
     Sightings,
     carried,
     jitter,
     offsets,
     share_in_view,
+    traced,
+    uncertainty,
 )
 
 # Costs are -2 log of the odds that a sighting is this organ and not a new one, so 0 is the gate.
 # New organs are spread over the frame, which makes the odds of an exact hit depend on its size.
-NEW_ORGAN_COST = 3.0
+NEW_ORGANS = 0.22
+RIVAL = 0.3
+FORGET = 3
+CROWD_RADIUS = 0.1
+SNUG = 0.25
+SECOND_GUESS = 4
+BOTH = True
+SURE_IOU = 0.5
+SIZE_DRIFT = 0.15
 STALE = 3.0
 TAIL = 6  # Student's degrees of freedom: boxes of half-hidden organs are far off
 SIZE_DEVIATION = 0.18  # of the logarithm of a side
@@ -74,30 +84,28 @@ def _by_constellation(
 ) -> Alignment:
     """Try the expected motion, and where it explains little, the shifts that many pairs share."""
 
-    def from_shift(shift: Array) -> Alignment:
-        terms = prior.terms.copy()
-        terms[SLIDE] += shift
-        # The shift is common to all organs, so it must not widen each one's own search.
-        tight = min(1.0, (0.008 * max(prior.size)) ** 2 / prior.shift_variance)
-        guess = replace(prior, terms=terms, covariance=prior.covariance * tight)
-        found = _refined(_paired(organs, reliable, None, guess, sightings))
-        moved = abs(found.motion.similarity.shift - prior.similarity.shift)
-        return replace(
-            found, saving=found.saving - 8 * np.log1p(moved**2 / prior.shift_variance / 3)
-        )
-
-    def _refined(found: Alignment) -> Alignment:
-        motion = prior.fitted(_sighted(organs, found, sightings))
+    def refined(start: Motion, found: Alignment) -> Alignment:
+        if not len(found.rows):
+            return replace(found, motion=start)
+        motion = start.fitted(_sighted(organs, found, sightings))
         return _paired(organs, reliable, None, motion, sightings)
 
-    best = from_shift(np.zeros(2))
+    def from_shift(shift: Array) -> tuple[Alignment, Motion, float]:
+        start = prior.shifted(shift)
+        # The shift is common to all organs, so it must not widen each one's own search.
+        tight = min(1.0, (0.008 * max(prior.size)) ** 2 / start.shift_variance)
+        guess = replace(start, covariance=start.covariance * tight)
+        found = refined(start, _paired(organs, reliable, None, guess, sightings))
+        moved = abs(found.motion.similarity.shift - prior.similarity.shift)
+        return found, start, found.saving - 8 * np.log1p(moved**2 / prior.shift_variance / 3)
+
+    tries = [from_shift(np.zeros(2))]
+    best = tries[0][0]
     if best.expected and (best.share < WELL_EXPLAINED or best.explained < 3):
-        expected = carried(organs[reliable], prior, None)["box"]
-        for shift in likely_shifts(expected, sightings.boxes[sightings.merits >= 1]):
-            best = max(best, from_shift(shift), key=lambda found: found.saving)
-    if best.share < 0.8 and len(best.rows) > 2:
-        best = _refined(best)
-    return best
+        expected = carried(organs[reliable], prior)["box"]
+        tries += map(from_shift, likely_shifts(expected, sightings.boxes[sightings.merits >= 1]))
+    best, start, _ = max(tries, key=lambda each: each[2])
+    return refined(start, best) if best.share < 0.8 and len(best.rows) > 2 else best
 
 
 def _sighted(organs: Array, found: Alignment, sightings: Sightings) -> Anchors:
@@ -117,32 +125,41 @@ def _sighted(organs: Array, found: Alignment, sightings: Sightings) -> Anchors:
 def _paired(
     organs: Array, reliable: Array, traces: Array | None, motion: Motion, sightings: Sightings
 ) -> Alignment:
-    moved = carried(organs, motion, traces)
-    costs = _costs(moved, sightings)
-    if traces is not None:
-        # Flow that the motion overruled was right after all if it leads to a sighting.
-        boxes = organs["box"] + np.concatenate([traces, traces], 1)
-        overruled = np.flatnonzero(np.abs(centres(boxes) - centres(moved["box"])).sum(1) > 1)
-        if len(overruled):
-            traced = organs[overruled]
-            traced["box"] = boxes[overruled]
-            traced["spread"] += trace_variance(traces[overruled], motion.size)
-            costs[overruled] = np.minimum(costs[overruled], _costs(traced, sightings) + 4)
+    moved = by_motion = carried(organs, motion)
+    if traces is None:
+        costs = _costs(moved, sightings)
+    else:
+        by_flow, surprise = traced(organs, by_motion, motion, traces)
+        agree = surprise < 9
+        moved = np.where(agree, by_flow, by_motion)
+        costs = _costs(moved, sightings) + np.where(agree, surprise, 0)[:, None]
+        # Either may be wrong: flow is caught by look-alikes and by things that pass in front.
+        apart = np.abs(centres(by_flow["box"] - by_motion["box"])) > 0.1 * sides(moved["box"])
+        if (disputed := apart.any(1) & (BOTH | ~agree)).any():
+            other = np.where(agree, by_motion, by_flow)[disputed]
+            costs[disputed] = np.minimum(costs[disputed], _costs(other, sightings) + SECOND_GUESS)
     rows, columns = match(costs, 0)
-    if traces is not None:
-        # A sighting says where an organ is. Flow may have followed something beside it.
-        moved[rows] = carried(organs[rows], motion, None)
+    moved[rows] = by_motion[rows]  # a sighting corrects it better than flow does
     due = reliable & (share_in_view(moved["box"], motion.size) > 0.5)
     expected = min(np.count_nonzero(due), np.count_nonzero(sightings.merits >= 1))
     saving = -float(costs[rows, columns].sum())
-    return Alignment(motion, moved, rows, columns, saving, expected, np.count_nonzero(due[rows]))
+    explained = np.count_nonzero(due[rows] & _snug(moved[rows], sightings, columns))
+    return Alignment(motion, moved, rows, columns, saving, expected, explained)
+
+
+def _snug(organs: Array, sightings: Sightings, columns: Array) -> Array:
+    """Whether each pair coincides but for parallax. A loose fit pairs any two crowds of boxes."""
+    detected = sightings.boxes[columns]
+    residuals = offsets(organs["box"], organs["open"] | sightings.cut[columns], detected)
+    spread = (SNUG * sides(detected).mean(1) + 0.002 * max(sightings.size)) ** 2
+    return mahalanobis(residuals, spread, organs["lever"], 4 * organs["nearness_variance"]) < 1
 
 
 def _costs(organs: Array, sightings: Sightings) -> Array:
     """(organs, sightings). Only pairs within reach are worked out."""
     length, boxes = max(sightings.size), organs["box"]
-    levers = organs["nearness_variance"] * dot(organs["lever"], organs["lever"])
-    reach = np.minimum(5 * np.sqrt(organs["spread"] + levers), MAX_REACH * length)
+    doubt = uncertainty(organs)
+    reach = np.minimum(5 * np.sqrt(doubt), MAX_REACH * length)
     reach += 0.01 * length + 0.25 * sides(boxes).sum(1)
     low, high = (boxes[:, :2] - reach[:, None]).T, (boxes[:, 2:] + reach[:, None]).T
     x, y = centres(sightings.boxes).T
@@ -163,16 +180,29 @@ def _costs(organs: Array, sightings: Sightings) -> Array:
     ratios = np.where(hidden, 0, ratios)
     # The longer an organ has strayed, the more the viewpoint, and so its box, has changed.
     size_variance = SIZE_DEVIATION**2 + np.minimum(
-        organs["spread"][rows] / (0.03 * length) ** 2, 0.15
+        organs["spread"][rows] / (0.03 * length) ** 2, SIZE_DRIFT
     )
     costs = np.full(near.shape, np.inf)
     costs[rows, columns] = (
         (TAIL + 2) * np.log1p(errors / TAIL)
         + (TAIL + 2) * np.log1p(dot(ratios, ratios) / size_variance / TAIL)
-        + np.log(spread * (spread + levers[rows]) * (2 * np.pi / length**2) ** 2)
-        - NEW_ORGAN_COST
+        + np.log(
+            spread * (spread + doubt[rows] - organs["spread"][rows]) * (2 * np.pi / length**2) ** 2
+        )
+        + 2 * np.log(NEW_ORGANS)
         + 3 / np.sqrt(np.maximum(organs["sightings"][rows], 1))
         + STALE * np.log1p(organs["streak"][rows])
         - 3 * np.log(np.minimum(sightings.merits[columns], 1) + 1e-3)
     )
+    # Whatever the odds, a box that lies on an organ is no new one.
+    overlaps = iou(organs["box"], sightings.boxes)
+    costs = np.minimum(costs, np.where(overlaps > SURE_IOU, -overlaps, np.inf))
+    stale = organs["streak"] > FORGET
+    if (costs[stale] < 0).any():
+        # Where many unclaimed sightings stand together, one will suit a long-missed organ by chance.
+        unclaimed = ~(costs[~stale] < 0).any(0) * np.minimum(sightings.merits, 1)
+        points = centres(sightings.boxes) / length
+        near = np.exp(-squared_distances(points, points) / (2 * CROWD_RADIUS**2))
+        crowding = (near @ unclaimed - unclaimed) / (2 * np.pi * CROWD_RADIUS**2)
+        costs[stale] += 2 * np.log1p(RIVAL * np.maximum(crowding, 0) / NEW_ORGANS)
     return costs

@@ -43,10 +43,15 @@ class Atlas:
         places = {self._rows[i]: at for at, i in enumerate(ids.tolist()) if i in self._rows}
         return self._table[list(places)], np.array(list(places.values()), int)
 
-    def merge(self, organ: int, twin: int) -> None:
-        twins = self.drop(twin)
+    def merge(self, old: np.void, young: np.void) -> None:
+        """Make the record `young`, which is in view, stand for both, under the old one's id."""
+        organ, twins = int(old["id"]), self.drop(int(young["id"]))
         self._merged[organ] = (*self._merged.get(organ, ()), *twins)
         self._rows.update(dict.fromkeys(twins, self._rows[organ]))
+        for field in "sightings", "seen", "merit", "missed", "announced":
+            young[field] += old[field]
+        for field in "id", "born", "place", "off_middle":
+            young[field] = old[field]
 
     def drop(self, organ: int) -> tuple[int, ...]:
         """Forget an organ. Returns its tracks."""

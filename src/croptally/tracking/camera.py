@@ -1,10 +1,10 @@
 """Following the camera between keyframes, and choosing when the next one is due."""
 
-import numpy as np
-
 from croptally.core.boxes import Array
 from croptally.core.frames import Frame
+from croptally.core.notices import NoticeKind
 from croptally.tracking.conditions import Conditions
+from croptally.tracking.depth import Gauge
 from croptally.tracking.flow import Flow
 from croptally.tracking.map_settings import MapSettings
 from croptally.tracking.motion import Anchors, Motion
@@ -33,11 +33,7 @@ class Camera:
         """Take a frame, and say whether it should be a keyframe."""
         since_start = self._keyframe.index - self._first_index
         gap = min(MAX_KEYFRAME_GAP, since_start + 2)
-        due = (
-            self._settings.every_frame
-            or getattr(frame, "last", False)
-            or self.frames_since(frame) >= gap
-        )
+        due = self._settings.every_frame or frame.last or self.frames_since(frame) >= gap
         if not frame.has_pixels:
             return True
         if self._flow and self._followed and not due and not self._flow.due(frame.index):
@@ -80,18 +76,17 @@ class Camera:
         guess, length = self.motion(frame), max(self._size)
         travel = abs(guess.shift) / length
         if self._flow and self._followed:
-            prior = Motion.about(self._size, guess, 0.002, 0.005 + travel)
+            # The guess may come from a far background, which hardly shows the camera's travel.
+            travel = max(travel, min(self._flow.travel, 0.2))
+            prior = Motion.about(self._size, guess, 0.002, 0.005 + travel, travel)
             return prior, self._flow.traces, self._flow.scenery(self._size)
         frames = max(self.frames_since(frame), 1)
         slide_doubt = min(0.3, (self._rate_doubt + 0.001) * frames + 0.15 * travel)
-        return (
-            Motion.about(self._size, guess, 0.003 * min(frames, 9) ** 0.5, slide_doubt),
-            None,
-            None,
-        )
+        doubt = 0.003 * min(frames, 9) ** 0.5
+        return Motion.about(self._size, guess, doubt, slide_doubt, slide_doubt / 2), None, None
 
-    def learn(self, motion: Motion, offset: float, factor: float) -> Anchors | None:
-        return self._flow.learn(motion, offset, factor) if self._flow and self._followed else None
+    def learn(self, gauge: Gauge) -> Anchors | None:
+        return self._flow.learn(gauge) if self._flow and self._followed else None
 
     def settle(self, frame: Frame, motion: Motion, boxes: Array) -> None:
         """Make this frame the keyframe: the row moved so, and these boxes are to be followed."""
@@ -108,7 +103,8 @@ class Camera:
                 self._flow = Flow(self.picture, frame.index, self._rate)
             self._flow.plant(boxes)
 
-    def note(self, kind, frame: Frame) -> None:
+    def note(self, kind: NoticeKind, frame: Frame) -> None:
+        """Warn of the stretch since the keyframe."""
         self._conditions.note(kind, self._keyframe.seconds, frame.seconds)
 
 

@@ -7,6 +7,7 @@ a ratio. So pace, pauses, direction and a second pass do not change it.
 import numpy as np
 
 from croptally.core.boxes import Array
+from croptally.tracking.organs import Sightings, share_in_view
 
 # The score at which a given detection is taken to be as likely false as true.
 DEFAULT_THRESHOLD = 0.3
@@ -19,7 +20,10 @@ CUT_WEIGHT = 0.4  # of a look at an organ that the frame's border cuts
 # A run of misses is one leaf in front. However long, it weighs no more than this.
 MAX_STREAK = 2.0
 MISS_WEIGHT = 0.4
+PRIOR_LOOKS = 0.2
 HOPELESS = 0.55
+FEW_SIGHTINGS = 4
+STUCK_NEARNESS = 0.4
 
 
 def merits(scores: Array, stages: Array, thresholds: tuple[float, ...]) -> Array:
@@ -28,14 +32,16 @@ def merits(scores: Array, stages: Array, thresholds: tuple[float, ...]) -> Array
 
 
 def look_weight(travel: float, frames: int) -> float:
-    return min(1.0, max(travel / INDEPENDENT_TRAVEL, frames / INDEPENDENT_FRAMES))
+    """Of a look this far from the one before. The first, 0 frames from none, weighs 1."""
+    return min(1.0, max(travel / INDEPENDENT_TRAVEL, frames / INDEPENDENT_FRAMES)) or 1.0
 
 
-def note_look(organs: Array, merit: Array, in_view: Array, weight: float) -> None:
-    """Add one look. `merit` is 0 where an organ was missed; `in_view` is the share that shows."""
-    seen = merit > 0
+def note_look(organs: Array, sightings: Sightings, weight: float) -> None:
+    seen, merit = organs["sighting"] >= 0, np.append(sightings.merits, 0)[organs["sighting"]]
+    in_view = share_in_view(organs["box"], sightings.size)
     whole = (in_view > 0.95) & ~organs["open"].any(1)
     weights = weight * np.where(whole, 1, CUT_WEIGHT * (seen | (in_view > 0.6)))
+    organs["sightings"] += seen
     organs["seen"] += weights * seen
     organs["merit"] += weights * merit
     organs["missed"] += np.clip(MAX_STREAK - organs["streak"], 0, weights) * ~seen
@@ -45,12 +51,26 @@ def note_look(organs: Array, merit: Array, in_view: Array, weight: float) -> Non
 def strength(organs: Array, more_misses: float = 0.0) -> Array:
     """1 or more for an organ that counts."""
     missed = organs["missed"] + more_misses
-    return organs["merit"] / (organs["seen"] + MISS_WEIGHT * missed + 0.2)
+    # What hardly moves with the row stays long in view. A glimpse of it is a glint or a smudge.
+    stuck = (organs["sightings"] < FEW_SIGHTINGS) & (organs["nearness"] < STUCK_NEARNESS)
+    return organs["merit"] / (organs["seen"] + MISS_WEIGHT * missed + PRIOR_LOOKS) / (1 + stuck)
 
 
 def is_certain(organs: Array) -> Array:
     """Whether each would count even if it were never seen again."""
     return (organs["sightings"] >= 3) & (strength(organs, MAX_STREAK) >= 1.1)
+
+
+def is_reliable(organs: Array) -> Array:
+    """Whether each ought to be seen on the next keyframe."""
+    return (organs["sighting"] >= 0) & (organs["merit"] >= organs["seen"])
+
+
+def is_hopeless(organs: Array, leaving: Array) -> Array:
+    """Whether each can be forgotten."""
+    strengths, gone = strength(organs), organs["streak"] >= 3
+    brief = (strengths < 1) & (organs["sightings"] < FEW_SIGHTINGS)
+    return ((strengths < HOPELESS) & (leaving | gone)) | (brief & gone)
 
 
 def confidence(organs: Array) -> Array:

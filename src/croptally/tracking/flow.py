@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from croptally.core.boxes import Array, Size
-from croptally.tracking.motion import Anchors, Motion, dot, give, mahalanobis
+from croptally.tracking.depth import Gauge
+from croptally.tracking.motion import Anchors, dot, give, mahalanobis, squared_distances
 from croptally.tracking.pictures import (
     CORNER_CELLS,
     MIN_POINTS,
@@ -43,7 +44,7 @@ class Flow:
         kept, fresh = self._points[alive], self.picture.corners
         nearness: Array | float = 1.0
         if len(alive):
-            gaps = _squared_distances(fresh, kept)
+            gaps = squared_distances(fresh, kept)
             empty = gaps.min(1) > 0.5 * self.picture.luma.size / CORNER_CELLS
             fresh, nearness = fresh[empty], self._nearness[alive[gaps[empty].argmin(1)]]
         self._nearness = np.concatenate([self._nearness[alive], np.ones(len(fresh)) * nearness])
@@ -54,7 +55,7 @@ class Flow:
         known = np.isfinite(self._points[:, 0])
         if known.any():
             # Near and far points move differently, so each starts at its nearest old one's pace.
-            nearest = _squared_distances(np.nan_to_num(points), self._points[known]).argmin(1)
+            nearest = squared_distances(np.nan_to_num(points), self._points[known]).argmin(1)
             self._velocities = self._velocities[known][nearest]
         else:
             self._velocities = self._moved(points, self.rate) - points
@@ -66,8 +67,9 @@ class Flow:
         start, end = (p[: self._corners] / self.picture.scale for p in (self._start, self._points))
         return Anchors.traced(start, end - start, self._nearness, self._nearness_variance, size)
 
-    def learn(self, motion: Motion, offset: float, factor: float) -> Anchors:
-        """Learn the scenery's depth from the motion since the keyframe. See `Motion.regauged`."""
+    def learn(self, gauge: Gauge) -> Anchors:
+        """Learn the scenery's depth from the motion since the keyframe. Returns it as it lies now."""
+        motion, factor = gauge.motion, gauge.factor
         known = np.isfinite(self._points[: self._corners, 0])
         old = self.scenery(motion.size)
         moves, doubt = motion.predict(old.points, old.nearness)
@@ -76,7 +78,8 @@ class Flow:
         # A point that surprises took over from one at another depth.
         variance += 0.25 * (mahalanobis(residuals, spread, parallax, variance) > 9)
         gain = give(spread, parallax, variance)
-        nearness = (old.nearness + gain * dot(parallax, residuals) + offset) / factor
+        nearness = old.nearness + gain * dot(parallax, residuals)
+        nearness = gauge.applied(old.points, nearness * motion.nearing(nearness))
         variance = np.minimum(variance * (1 - gain * dot(parallax, parallax)) / factor**2, 0.25)
         self._nearness[known], self._nearness_variance[known] = nearness.clip(-1, 20), variance
         return replace(
@@ -129,16 +132,12 @@ class Flow:
         shares = np.hypot(*((self._points - self._start) / self.picture.size).T)
         if np.count_nonzero(np.isfinite(shares)) < max(MIN_POINTS, 0.3 * self._corners):
             return np.inf
-        return max(_faster(shares[: self._corners]), _faster(shares[self._corners :], 0.5))
+        return max(_faster(shares[: self._corners]), _faster(shares[self._corners :]))
 
     def _moved(self, points: Array, motion: Similarity) -> Array:
         return transform(points, motion.matrix(self.picture.size, self.picture.scale))
 
 
-def _squared_distances(first: Array, second: Array) -> Array:
-    return dot(first, first)[:, None] + dot(second, second) - 2 * first @ second.T
-
-
-def _faster(distances: Array, rank: float = 0.8) -> float:
+def _faster(distances: Array) -> float:
     known = np.sort(distances[np.isfinite(distances)])
-    return float(known[int(rank * len(known))]) if len(known) else 0.0
+    return float(known[int(0.8 * len(known))]) if len(known) else 0.0

@@ -59,8 +59,15 @@ class Motion:
     misfit: float = 0.0  # the variance, in pixels², that the anchors show and the terms cannot
 
     @classmethod
-    def about(cls, size: Size, guess: Similarity, doubt: float, slide_doubt: float) -> "Motion":
-        """A belief around a guess. Doubts are in frame lengths: of the slide, and of the rest."""
+    def about(
+        cls,
+        size: Size,
+        guess: Similarity,
+        doubt: float,
+        slide_doubt: float,
+        approach_doubt: float = 0.0,
+    ) -> "Motion":
+        """A belief around a guess. Doubts are in frame lengths; the first is of every term."""
         length = max(size)
         terms = np.zeros(TERMS)
         terms[SLIDE] = guess.shift.real, guess.shift.imag
@@ -71,7 +78,7 @@ class Motion:
             + np.array([0.0, 0.05, 0.15, 0.05, 0.05, 0.15, 0.3]) * sideways
             + np.array([0.1, 0.4, 0.05, 0.05, 0.1, 0.1, 0.3]) * forwards
         )
-        deviations[0] += slide_doubt * length
+        deviations[:2] += slide_doubt * length, approach_doubt * length
         return cls(size, terms, np.diag(np.repeat(deviations, _REPEATS) ** 2))
 
     @property
@@ -98,19 +105,24 @@ class Motion:
         variance = covariance[0, 0] + covariance[3, 3] + 2 * covariance[0, 3]
         return float(max(variance, 0)) ** 0.5 / max(self.size)
 
-    @property
-    def pan_share(self) -> float:
-        """How much of the pan lies along the slide, as a share of it."""
-        slide = self.terms[SLIDE]
-        return float(np.clip(self.terms[PAN] @ slide / (slide @ slide + 1e-9), -1, 1))
+    def seeming_nearness(self, points: Array) -> Array:
+        """How much nearer each point would have to be for travel to move it as turning does."""
+        parallax, turning = self.parallax(points), self.predict(points, np.zeros(len(points)))[0]
+        reach = dot(parallax, parallax) + (0.1 * self.terms[APPROACH]) ** 2 + 1e-9
+        return (dot(turning, parallax) / reach).clip(-1, 1)
 
-    def regauged(self, offset: float, factor: float) -> "Motion":
-        """The same motion, where each nearness n has become (n + offset) / factor."""
+    def at_nearness(self, nearness: float) -> "Motion":
+        """The same motion, where things that were this near are at 1."""
         terms = self.terms.copy()
-        terms[PAN] -= offset * terms[SLIDE]
-        terms[ZOOM] -= offset * terms[APPROACH]
-        terms[: APPROACH + 1] *= factor
+        terms[: APPROACH + 1] *= nearness
         return Motion(self.size, terms, self.covariance, self.misfit)
+
+    def shifted(self, shift: Array) -> "Motion":
+        """The belief after a jolt, which leaves the slide less sure."""
+        terms, covariance = self.terms.copy(), self.covariance.copy()
+        terms[SLIDE] += shift
+        covariance[SLIDE, SLIDE] += np.eye(2) * (0.1**2 * shift @ shift)
+        return Motion(self.size, terms, covariance)
 
     @property
     def shift_variance(self) -> float:
@@ -125,6 +137,10 @@ class Motion:
     def parallax(self, points: Array) -> Array:
         """How much farther each point would move for one more unit of nearness."""
         return self.terms[SLIDE] + self.terms[APPROACH] * self._offsets(points)
+
+    def nearing(self, nearness: Array) -> Array:
+        """The factor by which each nearness grows, as the camera approaches."""
+        return (1 + nearness * self.terms[APPROACH] / max(self.size)).clip(0.5, 2)
 
     def growth(self, nearness: Array) -> Array:
         zoom = abs(self.similarity.turn) + (nearness - 1) * self.terms[APPROACH] / max(self.size)
@@ -197,6 +213,10 @@ def mahalanobis(residuals: Array, spread: Array, lever: Array, nearness_variance
     """Squared, under the covariance spread * I + nearness_variance * lever leverᵀ."""
     explained = give(spread, lever, nearness_variance) * dot(lever, residuals) ** 2
     return (dot(residuals, residuals) - explained) / spread
+
+
+def squared_distances(first: Array, second: Array) -> Array:
+    return dot(first, first)[:, None] + dot(second, second) - 2 * first @ second.T
 
 
 def dot(first: Array, second: Array) -> Array:

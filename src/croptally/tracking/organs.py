@@ -21,10 +21,11 @@ ORGAN = np.dtype(
         ("lever", float, 2),
         ("nearness", float),
         ("nearness_variance", float),
+        ("sighting", np.int64),  # its index among the latest keyframe's, or -1
         ("born", np.int64),  # keyframes are numbered from 1
         ("last_seen", np.int64),
-        ("sightings", np.int64),
-        ("seen", float),  # this and the next three are kept by `confirmation`
+        ("sightings", np.int64),  # this and the next four are kept by `confirmation`
+        ("seen", float),
         ("merit", float),
         ("missed", float),
         ("streak", float),
@@ -37,7 +38,9 @@ ORGAN = np.dtype(
 
 BOX_JITTER = 0.06  # of a box's side
 NEW_NEARNESS_DEVIATION = 0.25
+MAX_NEARNESS_SHOCK = 0.17
 SIZE_GAIN = 0.4
+NEIGHBOURHOOD = 0.08  # in frame lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,12 @@ class Sightings:
         cut = np.concatenate([boxes[:, :2] < margin, boxes[:, 2:] > size - margin], 1)
         return cls(size, boxes, cut, merits)
 
+    def unclaimed(self, organs: Array, min_merit: float) -> Array:
+        """The indices of those that are none of these organs."""
+        free = np.append(self.merits >= min_merit, False)
+        free[organs["sighting"]] = False
+        return np.flatnonzero(free)
+
     def __len__(self) -> int:
         return len(self.boxes)
 
@@ -65,6 +74,11 @@ def jitter(boxes: Array, size: Size) -> Array:
     return (BOX_JITTER * sides(boxes).sum(1) / 2) ** 2 + (0.001 * max(size)) ** 2
 
 
+def uncertainty(organs: Array) -> Array:
+    """The variance of each position, in the direction in which it is greatest."""
+    return organs["spread"] + organs["nearness_variance"] * dot(organs["lever"], organs["lever"])
+
+
 def offsets(boxes: Array, hidden: Array, detected: Array) -> Array:
     """From boxes to detected boxes, by the edges that are not hidden in either."""
     weights = 1.001 - hidden
@@ -72,8 +86,8 @@ def offsets(boxes: Array, hidden: Array, detected: Array) -> Array:
     return (moves[:, :2] + moves[:, 2:]) / (weights[:, :2] + weights[:, 2:])
 
 
-def carried(organs: Array, motion: Motion, traces: Array | None) -> Array:
-    """The organs after a motion. One follows its own optical flow where that agrees with it."""
+def carried(organs: Array, motion: Motion) -> Array:
+    """The organs after a motion."""
     organs = organs.copy()
     points, nearness, variance = (
         centres(organs["box"]),
@@ -86,16 +100,24 @@ def carried(organs: Array, motion: Motion, traces: Array | None) -> Array:
     travel = np.sqrt(dot(moves, moves)) / max(motion.size)
     variance += (0.1 * nearness) ** 2 * travel + (growth - 1) ** 2 * 0.3
     doubt += (0.0003**2 + 0.004**2 * travel) * max(motion.size) ** 2
-    if traces is not None:
-        noise = trace_variance(traces, motion.size)
-        errors = mahalanobis(traces - moves, doubt + noise, parallax, variance)
-        fits = errors < 9  # flow that disagrees has been caught by something passing in front
-        moves[fits], doubt[fits] = traces[fits], noise[fits]
-        parallax[fits] *= 0.5
     organs["box"] = from_centres(points + moves, sides(organs["box"]) * growth[:, None])
     organs["spread"] += doubt
     organs["lever"] += parallax
+    nearness *= motion.nearing(nearness)
     return organs
+
+
+def traced(organs: Array, moved: Array, motion: Motion, traces: Array) -> tuple[Array, Array]:
+    """The organs where their own optical flow leads, and how unlike `moved` that is, squared."""
+    noise, parallax = trace_variance(traces, motion.size), moved["lever"] - organs["lever"]
+    residuals = traces - centres(moved["box"] - organs["box"])
+    spread = moved["spread"] - organs["spread"] + noise
+    surprise = mahalanobis(residuals, spread, parallax, moved["nearness_variance"])
+    followed = moved.copy()
+    followed["box"] += np.concatenate([residuals, residuals], 1)
+    followed["spread"] = organs["spread"] + noise
+    followed["lever"] -= parallax / 2
+    return followed, surprise
 
 
 def corrected(organs: Array, sightings: Sightings, columns: Array) -> Array:
@@ -110,7 +132,9 @@ def corrected(organs: Array, sightings: Sightings, columns: Array) -> Array:
     )
     # A sighting far from its prediction shows that the organ had strayed more than was thought.
     errors = mahalanobis(residuals, organs["spread"] + noise, lever, variance)
-    spread = organs["spread"] + noise * np.maximum(errors - 6, 0) / 6
+    excess = noise * np.maximum(errors - 6, 0) / 6
+    spread = organs["spread"] + excess
+    variance += np.minimum(2 * excess / (dot(lever, lever) + 1e-9), MAX_NEARNESS_SHOCK**2)
     nearness_gain, gain = give(spread + noise, lever, variance), spread / (spread + noise)
     nearer = nearness_gain * dot(lever, residuals)
     by_depth = lever * nearer[:, None]
@@ -125,17 +149,21 @@ def corrected(organs: Array, sightings: Sightings, columns: Array) -> Array:
     resize *= np.where(cut, grows, np.where(organs["open"], 1, SIZE_GAIN))
     boxes += np.concatenate([shift, shift], 1) + resize
     organs["open"] &= cut
+    organs["sighting"] = columns
     return organs
 
 
-def newborn(sightings: Sightings, columns: Array, neighbours: Anchors) -> Array:
-    """New organs. Each is first taken to be about as near as those around it."""
+def newborn(sightings: Sightings, columns: Array, known: Array, scenery: Anchors | None) -> Array:
+    """New organs. Each is first taken to be about as near as the known ones and scenery around."""
+    points = centres(known["box"])
+    errors = (known[field] for field in ("spread", "lever", "nearness", "nearness_variance"))
+    neighbours = Anchors(points, np.zeros_like(points), *errors) + scenery
     organs = np.zeros(len(columns), ORGAN)
     organs["box"], organs["open"] = sightings.boxes[columns], sightings.cut[columns]
     organs["spread"] = jitter(organs["box"], sightings.size)
-    organs["off_middle"] = np.inf
+    organs["sighting"], organs["off_middle"] = columns, np.inf
     gaps = (centres(organs["box"])[:, None] - neighbours.points) / max(sightings.size)
-    weights = 1 / (1 + (gaps * gaps).sum(2) / 0.08**2) ** 2
+    weights = 1 / (1 + (gaps * gaps).sum(2) / NEIGHBOURHOOD**2) ** 2
     total = weights.sum(1) + 0.01
     nearness = (weights @ neighbours.nearness + 0.01) / total
     squares = weights @ (neighbours.nearness**2 + neighbours.nearness_variance) + 0.01 * 1.3

@@ -49,13 +49,15 @@ class Pose:
     turn: complex = 1  # a frame's point p lies at turn * p + middle on the map
     middle: complex = 0
     advance: float = 0.0  # towards the scene, as the logarithm of the zoom
+    stretch: int = 0  # poses can be compared only within one unbroken stretch of the map
 
     def after(self, motion: Similarity) -> "Pose":
         zoom = min(max(abs(motion.turn), 0.1), 10)
         turn = self.turn / motion.turn if zoom == abs(motion.turn) else self.turn
         travel = abs(motion.shift) / self.length + abs(math.log(zoom))
         middle, advance = self.middle - turn * motion.shift, self.advance + math.log(zoom)
-        return Pose(self.length, turn ** math.exp(-STRAIGHTENING * travel), middle, advance)
+        turn **= math.exp(-STRAIGHTENING * travel)
+        return Pose(self.length, turn, middle, advance, self.stretch)
 
     def motion_to(self, other: "Pose") -> Similarity:
         """How the picture moves from this pose to another."""

@@ -1,10 +1,8 @@
 """Finding the organs of a stored view among the present sightings."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from croptally.core.boxes import Array, centres
+from croptally.core.boxes import Array
 from croptally.tracking.association import Alignment, align
 from croptally.tracking.motion import Motion
 from croptally.tracking.organs import Sightings, offsets
@@ -12,13 +10,13 @@ from croptally.tracking.pictures import Picture, follow_far, recognise
 from croptally.tracking.pose import Similarity
 
 MIN_SHARED = 3  # organs tracked all the way from a view prove the return by themselves
-MIN_CONSTELLATION = 5
+# Boxes that must agree to overrule dead reckoning, and to be believed where there is none.
+MIN_CONSTELLATION, MIN_SEARCHED = 5, 7
 
 
 def relocalise(
     organs: Array,
     reliable: Array,
-    shared: Array,
     pictures: tuple[Picture, Picture] | None,
     guess: Similarity | None,
     drift: float,
@@ -26,11 +24,11 @@ def relocalise(
 ) -> Alignment | None:
     """Align a view's organs with the sightings, or give None where it shows another place.
 
-    `shared` holds the sighting that each organ is already known to be, or -1. `pictures` are the
-    view's and the present one. `guess` comes from dead reckoning, which may be off by `drift`
-    frame lengths; there is none when the map was lost.
+    `pictures` are the view's and the present one. `guess` comes from dead reckoning, which may be
+    off by `drift` frame lengths; there is none when the map was lost.
     """
-    size, known = sightings.size, np.flatnonzero(shared >= 0)
+    size, shared = sightings.size, organs["sighting"]
+    known = np.flatnonzero(shared >= 0)
     traces = np.full((len(organs), 2), np.nan)
     seen = None
     if pictures:
@@ -52,10 +50,9 @@ def relocalise(
     found = align(organs, reliable, traces, None, prior, sightings)
     if seen or len(known) >= MIN_SHARED:
         return found
-    if found.explained >= MIN_CONSTELLATION:
-        return found if found.share >= 0.7 else None
+    if guess is None:
+        return found if found.explained >= MIN_SEARCHED and found.share >= 0.8 else None
     # A few boxes fit anywhere, so they count only where dead reckoning expects them.
-    if guess and len(found.rows) and found.share >= 0.7:
-        off = abs(found.motion.similarity.shift - guess.shift) / max(size)
-        return found if off < 2 * drift else None
-    return None
+    off = abs(found.motion.similarity.shift - guess.shift) / max(size)
+    enough = found.explained >= MIN_CONSTELLATION or (len(found.rows) and off < 2 * drift)
+    return found if enough and found.share >= 0.7 else None

@@ -15,14 +15,13 @@ from croptally.tracking.pose import Pose
 SPACING = 0.06  # distances are in frame lengths
 REACH = 0.8  # views farther apart share too little
 MAX_PICTURES = 1500  # about 25 MB. Older views keep their organs' boxes alone.
-MAX_SEARCHED = 40
+MILESTONE, MAX_SEARCHED = 0.3, 40  # the spacing and number of views searched when the map is lost
 
 
 @dataclass(eq=False)
 class View:
     pose: Pose
     odometer: float  # the camera's path up to here
-    stretch: int  # poses can be compared only within one unbroken stretch of the map
     ids: Array  # the organs in view
     boxes: Array
     spread: Array
@@ -42,12 +41,12 @@ class Views:
         self._cells: dict[tuple[int, ...], list[View]] = defaultdict(list)
         self._pictured: dict[View, None] = {}  # in order of age
         self._ends: deque[View] = deque(maxlen=4)  # of the latest stretches
-        self._recent: deque[View] = deque(maxlen=5 * MAX_SEARCHED)
+        self._milestones: deque[View] = deque(maxlen=MAX_SEARCHED)
         self._latest: View | None = None
 
-    def due(self, pose: Pose, stretch: int) -> bool:
-        latest = self._latest
-        return latest is None or latest.stretch != stretch or latest.pose.distance(pose) >= SPACING
+    def due(self, pose: Pose) -> bool:
+        latest = self._latest and self._latest.pose
+        return not latest or latest.stretch != pose.stretch or latest.distance(pose) >= SPACING
 
     def odometer(self, pose: Pose) -> float:
         """The length of the path through the stored views, which leaves out the shake."""
@@ -55,12 +54,13 @@ class Views:
         return latest.odometer + min(latest.pose.distance(pose), 1.0) if latest else 0.0
 
     def add(self, view: View, picture: Picture | None) -> None:
-        same_spot = self._near(view.pose, view.stretch, 0.7 * SPACING)
+        same_spot = self._near(view.pose, 0.7 * SPACING)
         for _, old in sorted(same_spot, key=lambda pair: pair[1].odometer)[1:]:
-            self._cells[_cell(old.pose, old.stretch)].remove(old)
-            self._pictured.pop(old, None)
-        self._cells[_cell(view.pose, view.stretch)].append(view)
-        self._recent.append(view)
+            self._forget(old)
+        if picture or len(view.ids):
+            self._cells[_cell(view.pose)].append(view)
+        if not self._milestones or view.odometer - self._milestones[-1].odometer > MILESTONE:
+            self._milestones.append(view)
         self._latest = view
         if picture:
             view.jpeg = cv2.imencode(".jpg", picture.luma, [cv2.IMWRITE_JPEG_QUALITY, 60])[1]
@@ -69,14 +69,16 @@ class Views:
                 oldest = next(iter(self._pictured))
                 oldest.jpeg = None
                 del self._pictured[oldest]
+                if not len(oldest.ids):
+                    self._forget(oldest)
 
-    def revisited(self, pose: Pose, stretch: int) -> list[View]:
+    def revisited(self, pose: Pose) -> list[View]:
         """The nearest view of each earlier visit, nearest first.
 
         Views on the way here are no visit: the path from them is about as long as the distance.
         """
         odometer, chosen = self.odometer(pose), list[View]()
-        for distance, view in sorted(self._near(pose, stretch, REACH), key=lambda pair: pair[0]):
+        for distance, view in sorted(self._near(pose, REACH), key=lambda pair: pair[0]):
             if odometer - view.odometer > 1.4 * distance + 2 * SPACING and all(
                 abs(view.odometer - other.odometer) > 1.4 * view.pose.distance(other.pose) + 0.3
                 for other in chosen
@@ -88,19 +90,25 @@ class Views:
         """Where to search for a camera that is lost: where it was last, then ever farther back."""
         if self._latest and self._latest not in self._ends:
             self._ends.append(self._latest)
-        earlier = list(self._recent)[-6::-5]
-        return [*reversed(self._ends), *earlier][:MAX_SEARCHED]
+        return [*reversed(self._ends), *reversed(self._milestones)]
 
-    def _near(self, pose: Pose, stretch: int, reach: float) -> list[tuple[float, View]]:
+    def _forget(self, view: View) -> None:
+        self._pictured.pop(view, None)
+        cell = _cell(view.pose)
+        self._cells[cell].remove(view)
+        if not self._cells[cell]:
+            del self._cells[cell]
+
+    def _near(self, pose: Pose, reach: float) -> list[tuple[float, View]]:
         place = pose.place
         spans = [range(math.floor(at - reach), math.floor(at + reach) + 1) for at in place]
         return [
             (distance, view)
-            for cell in itertools.product([stretch], *spans)
+            for cell in itertools.product([pose.stretch], *spans)
             for view in self._cells.get(cell, ())
             if (distance := math.dist(place, view.pose.place)) < reach
         ]
 
 
-def _cell(pose: Pose, stretch: int) -> tuple[int, ...]:
-    return stretch, *np.floor(pose.place).astype(int).tolist()
+def _cell(pose: Pose) -> tuple[int, ...]:
+    return pose.stretch, *np.floor(pose.place).astype(int).tolist()
