@@ -70,8 +70,11 @@ def test_a_worker_is_killed_and_the_table_equals_the_local_one(
             "videos", "lost", "m.onnx", cluster=address,
             progress=lambda task, done, total: done == 1 and scheduler.kill(),
         )  # fmt: skip
-    with pytest.raises(InputError, match="no Dask scheduler answers"):
-        count_farm("videos", "lost", "m.onnx", cluster=address)
+    for wrong in address, address.replace("tcp", "http"):
+        with pytest.raises(InputError, match="no Dask scheduler answers"):
+            count_farm("videos", "lost", "m.onnx", cluster=wrong)
+    with pytest.raises(InputError, match="Dask's configuration"):
+        count_farm("videos", "lost", "m.onnx", cluster=address.replace("tcp", "tls"))
 
 
 def test_a_missing_extra_says_what_to_install(disc_model, disc_video, tmp_path, monkeypatch):

@@ -137,12 +137,19 @@ def _count_until_interrupted(video: Video, job: Job) -> FarmRow:
 
 def _on_cluster(videos: list[Video], job: Job, address: str) -> Generator[FarmRow, None, None]:
     with needs_extra("cluster"):
-        from distributed import Client, as_completed
+        from distributed import Client, Security, as_completed
+        from distributed.comm import resolve_address
 
+    # The address is checked first, since a Client that cannot even try it hangs as it closes.
+    if address.startswith("tls:") and not Security().get_connection_args("client")["ssl_context"]:
+        raise InputError(f"{address}: set distributed.comm.tls in Dask's configuration first")
     try:
+        resolve_address(address)
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"{address}: no Dask scheduler answers there") from error
+        raise InputError(
+            f"{address}: no Dask scheduler answers there; give its tcp://HOST:PORT"
+        ) from error
     with client:
         # Each task is one of a worker's threads. Dask gives a dead worker's tasks to the others.
         job = replace(job, threads=1)
