@@ -13,6 +13,7 @@ from croptally.runs.records import View
 
 DRIFT_VIEWS = 9  # a change of scale, roll or height that lasts this many views is drift
 MIN_SPACING = 0.4  # of a frame, between the views that are used
+SHORT_FRAMES = 2
 MAX_BREADTH = 2.2  # of the strip, in frames
 # Past this change of log scale for each frame of travel, the camera is moving forward or zooming.
 MAX_ZOOM_PER_TRAVEL = 0.6
@@ -59,10 +60,10 @@ def lay_out(views: Sequence[View], size: Size) -> StripLayout | None:
 
     order = (centres / _direction(centres)).real.argsort()
     centres, turns = _without_drift(centres[order], turns[order])
-    along = (
-        _direction(centres) if np.ptp(centres.real) + np.ptp(centres.imag) > min(size) / 2 else 1
-    )
-    turned = abs(along.imag) > abs(along.real)
+    along, span = _direction(centres), np.ptp(centres.real) + np.ptp(centres.imag)
+    turned = bool(abs(along.imag) > abs(along.real) and span > min(size) / 2)
+    if span < SHORT_FRAMES * max(size):  # tilting the pictures would save little height
+        along = 1j if turned else 1
     # Sideways travel stays upright. Travel up or down is laid on its side, its start to the left.
     start = centres[order.argmin()] - centres.mean()
     if (start / along).real > 0 if turned else along.real < 0:
