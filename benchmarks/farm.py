@@ -20,7 +20,7 @@ DIFFERENT_ROWS = 4
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--videos", type=int, default=100)
-    parser.add_argument("--seconds", type=float, default=1.0, help="of each video")
+    parser.add_argument("--seconds", type=float, default=0.5, help="of each video")
     parser.add_argument("--model", default="tomato")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -36,21 +36,24 @@ def main():
 
         detector = Detector(options.model)
         count(videos[0], detector, out=folder / "warm-up")
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         for video in videos:
             count(video, detector, out=folder / "alone" / video.stem)
-        alone = time.perf_counter() - start
+        alone, cpu_alone = time.perf_counter() - start, time.process_time() - cpu_start
 
-        table = [("the sum of the counts, one by one", f"{alone:.1f}", "1.00")]
+        table = [("the sum of the counts, one by one", f"{alone:.1f}", "1.00", "1.00")]
         command = *CROPTALLY, "count", folder / "videos", "--model", options.model
         for job, words in (
             ("the farm", ("--out", folder / "farm")),
             ("the farm, --workers 1", ("--out", folder / "single", "--workers", 1)),
             ("the farm again, all skipped", ("--out", folder / "farm")),
         ):
-            seconds = measure((*command, *words)).seconds
-            table.append((job, f"{seconds:.1f}", f"{seconds / alone:.2f}"))
-    print_table((f"{options.videos} videos of {options.seconds:g} s", "seconds", "ratio"), table)
+            cost = measure((*command, *words))
+            ratios = f"{cost.seconds / alone:.2f}", f"{cost.cpu_seconds / cpu_alone:.2f}"
+            table.append((job, f"{cost.seconds:.1f}", *ratios))
+    title = f"{options.videos} videos of {options.seconds:g} s"
+    print_table((title, "seconds", "ratio", "ratio of CPU time"), table)
+    print("Target: a ratio of at most 1.1.")
 
 
 if __name__ == "__main__":
