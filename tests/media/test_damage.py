@@ -154,3 +154,16 @@ def test_a_browsers_recording_that_is_cut_off_is_damaged(tmp_path):
     assert read(path)[0].complete
     cut(path, 0.6)
     assert not read(path)[0].complete
+
+
+def test_a_browsers_uneven_recording_gets_a_likely_rate(tmp_path):
+    times = np.cumsum(np.random.default_rng(0).uniform(0.02, 0.05, 30)).tolist()
+
+    def without_rate(stream):
+        stream.cctx.framerate = 1000
+
+    data = encode(Pipe(), pan(), "libvpx", times=times, prepare=without_rate, format="webm")
+    (tmp_path / "row.webm").write_bytes(data.getvalue())
+    footage, frames = read(tmp_path / "row.webm")
+    assert (footage.complete, len(frames)) == (True, 30)
+    assert 20 < footage.fps < 61

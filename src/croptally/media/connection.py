@@ -1,5 +1,6 @@
 """One unbroken stretch of live frames, from a camera or over RTSP or HTTP."""
 
+import errno
 import threading
 import time
 from collections import deque
@@ -21,7 +22,7 @@ from croptally.media.video import CONTAINERS, frame_rate, picture_seconds, video
 from croptally.media.web import SILENCE_SECONDS, Body, refusal
 
 _OPEN_SECONDS = 10.0
-_PROBE = {"analyzeduration": "300000", "fpsprobesize": "5"}  # in microseconds and frames
+_PROBE = {"analyzeduration": "150000", "fpsprobesize": "3"}  # in microseconds and frames
 _UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}
 _MAX_STEP_SECONDS = 10.0  # a longer step between stamps is a clock that was set
 _MAX_PACKET_WAIT_SECONDS = 0.25
@@ -94,6 +95,8 @@ def _open(
         cause = "not a video stream"
     except av.FFmpegError as error:
         cause = "not a video stream" if isinstance(source, Body) else str(error.strerror)
+        if error.errno == errno.EIO and name.lower().startswith("rtsps:"):
+            cause = "no secure connection; this machine may not trust its certificate"
     # Raised out here, so that it keeps no link to FFmpeg's error, which quotes the whole URL.
     raise InputError(f"{name}: {cause}")
 

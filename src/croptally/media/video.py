@@ -27,6 +27,7 @@ CONTAINERS = (
     "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,ivf,yuv4mpegpipe,gif,"
     "h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe,mp3,wav,aac,flac"
 )
+_MAX_GUESSED_FPS = 250
 _LARGE_SHORT_SIDE = 1080
 _FINE_BITS_PER_PIXEL = 0.15
 _MAX_KEYFRAME_INTERVAL = 64  # frames
@@ -147,8 +148,11 @@ def video_stream(container: InputContainer, name: object) -> av.VideoStream:
 def frame_rate(stream: av.VideoStream) -> float:
     # Without a length the average is from a few frames, and in AVI it may count empty ones.
     container = container_of(stream)
-    average = container.duration and container.format.name != "avi" and stream.average_rate
-    return float(average or stream.guessed_rate or DEFAULT_FPS)
+    if container.duration and container.format.name != "avi" and stream.average_rate:
+        return float(stream.average_rate)
+    # Where frames come unevenly, as from a browser or a camera, the guess may be the clock's rate.
+    guess = float(stream.guessed_rate or DEFAULT_FPS)
+    return guess if guess < _MAX_GUESSED_FPS else DEFAULT_FPS
 
 
 def picture_seconds(picture: av.VideoFrame, stream: av.VideoStream) -> float | None:
