@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from croptally.core.boxes import Array, Size, centres, fit, from_centres, sides
+from croptally.core.boxes import Array, Size, areas, centres, fit, from_centres, sides
 from croptally.core.frames import Frame
 from croptally.media.writer import VideoWriter
 from croptally.report.drawing import draw_boxes, stage_colours
 from croptally.runs.run import Tally
 
 LONG_SIDE = 1920
+MOST_TAGS = 40  # in a crowd, only the largest organs show their ids, or the tags would hide them
 # A box is carried over this many keyframes, or frames, on which the detector missed it.
 BRIDGED_KEYFRAMES, BRIDGED_FRAMES = 3, 20
 
@@ -34,18 +35,21 @@ def write_video(
     colours = stage_colours(tally.result.stages)
     organs = {organ.id: organ for organ in tally.organs}
     spans = _Spans(trail, {track: organ.id for organ in tally.organs for track in organ.tracks})
+    extents = {organ.id: areas(np.array(organ.box)) for organ in tally.organs}
     shown_size = fit(size, LONG_SIDE)
     seen: set[int] = set()
     counts = dict.fromkeys(tally.result.stages, 0)
     with VideoWriter(path, shown_size, fps) as writer:
         for frame in frames:
-            ids, boxes = spans.on(frame.index)
+            ids, boxes = spans.on(frame.index, size)
             for organ in set(ids) - seen:
                 counts[organs[organ].stage] += 1
             seen.update(ids)
             image = frame.rgb(LONG_SIDE).copy()
             organ_colours = [colours[organs[organ].stage] for organ in ids]
-            draw_boxes(image, boxes * (shown_size[0] / size[0]), organ_colours, list(map(str, ids)))
+            tagged = set(sorted(ids, key=extents.__getitem__)[-MOST_TAGS:])
+            tags = [str(organ) if organ in tagged else "" for organ in ids]
+            draw_boxes(image, boxes * (shown_size[0] / size[0]), organ_colours, tags)
             # The running totals are the tags of boxes that have no size.
             line = max(11, max(shown_size) / 80) * 1.5
             corners = np.array(
@@ -79,8 +83,8 @@ class _Spans:
         self._starts = frames[self._by_start]
         self._active = np.zeros(0, int)
 
-    def on(self, frame: int) -> tuple[list[int], Array]:
-        """The organs and their boxes. Call it for every frame, in order."""
+    def on(self, frame: int, size: Size) -> tuple[list[int], Array]:
+        """The organs in view, and their boxes. Call it for every frame, in order."""
         first, last = np.searchsorted(self._starts, [frame, frame + 1])
         here = np.append(self._active, self._by_start[first:last])
         self._active = here = here[self._ends[here] > frame]
@@ -90,4 +94,5 @@ class _Spans:
         pose = self._poses[min(frame, len(self._poses) - 1)]
         middles = (points - pose[:, 2]) @ np.linalg.pinv(pose[:, :2]).T
         box_sides = self._sides[here] * (1 - share) + self._sides[there] * share
-        return self._organs[here].tolist(), from_centres(middles, box_sides)
+        inside = ((middles >= 0) & (middles <= size)).all(1)
+        return self._organs[here[inside]].tolist(), from_centres(middles, box_sides)[inside]
