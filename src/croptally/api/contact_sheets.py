@@ -35,7 +35,9 @@ def marked_photo(photo: LabelledPhoto, marks: Sequence[Mark], side: int, caption
     image = shrink(read_photo(photo.path, side), size).copy()
     boxes = np.array([mark.box for mark in marks]).reshape(-1, 4) * scale
     outlines = [mark.colour for mark in marks]
-    draw_boxes(image, boxes + np.array([-1, -1, 1, 1]), outlines)  # twice as thick
+    outwards = np.array([-1, -1, 1, 1])
+    draw_boxes(image, boxes + 2 * outwards, [PAPER] * len(marks))  # or green is lost on leaves
+    draw_boxes(image, boxes + outwards, outlines)
     draw_boxes(image, boxes, outlines, [mark.label for mark in marks])
     _caption(image, caption, CAPTION)
     return image
