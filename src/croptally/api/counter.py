@@ -25,6 +25,7 @@ from croptally.core.tracks import Step, Survey
 from croptally.counting.ledger import Ledger
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
+from croptally.detection.zoom import Zoom
 from croptally.media.source import DEFAULT_FPS
 from croptally.report.page import write_report
 from croptally.runs import layout
@@ -96,15 +97,16 @@ class Counter:
         settings = choose_settings(settings, **choices)
         if isinstance(model, str | Path):
             model = load_detector(model, settings)
-        self._detector = model if isinstance(model, Detector) else None
+        detector = model if isinstance(model, Detector) else None
+        self._detect = Zoom(detector) if detector and not settings.long_side else detector
         self._card = model.card if isinstance(model, Detector) else model
         self._stages = self._card.stages if self._card else tuple(stages)
         if not self._stages:
             raise InputError("counting without a model needs the names of the stages")
-        if not self._detector:
+        if not detector:
             settings = choose_settings(settings, every_frame=True)  # looking costs nothing
         elif not settings.map.thresholds:
-            thresholds = tuple(self._detector.thresholds.tolist())
+            thresholds = tuple(detector.thresholds.tolist())
             settings = replace(settings, map=replace(settings.map, thresholds=thresholds))
         self.settings = settings
         self.step = Step()  # what the method made of the latest frame
@@ -172,7 +174,7 @@ class Counter:
         if not self._frames:
             raise InputError(f"{self._source.name}: there were no frames to count")
         last = self._latest
-        if self._detector and last.has_pixels and not last.last and self.step.detections is None:
+        if self._detect and last.has_pixels and not last.last and self.step.detections is None:
             # Organs may have come into view since the latest keyframe.
             last.last = True
             self._take(last, None)
@@ -237,9 +239,9 @@ class Counter:
 
     def _look(self, frame: Frame, found: Detections | None) -> Detections | None:
         if found is None:
-            if not self._detector:
+            if not self._detect:
                 return None
-            found = self._detector(frame)
+            found = self._detect(frame)
         if len(found) and not 0 <= found.stages.min() <= found.stages.max() < len(self._stages):
             raise InputError(f"frame {frame.index + 1}: a stage index is not one of {self._stages}")
         return found[found.scores >= self.settings.min_score]

@@ -58,9 +58,12 @@ class Detector:
         known = self.card.thresholds
         return np.array([known.get(stage, FALLBACK_THRESHOLD) for stage in self.card.stages])
 
-    def __call__(self, frame: Frame, every_stage: bool = False) -> Detections:
+    def __call__(
+        self, frame: Frame, every_stage: bool = False, long_side: int | None = None
+    ) -> Detections:
         """Boxes in the frame's source pixels, best first. See `search`."""
-        return search(self._run, self.card, frame, self.min_score, every_stage)
+        card = self.card.model_copy(update={"long_side": long_side}) if long_side else self.card
+        return search(self._run, card, frame, self.min_score, every_stage)
 
     def _run(self, image: Array) -> tuple[Array, Array]:
         try:
