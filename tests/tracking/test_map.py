@@ -3,6 +3,7 @@
 import gc
 import sys
 import tracemalloc
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ either_way = pytest.mark.parametrize("pixels", [True, False], ids=["pixels", "bo
 
 
 def walk(*stops, speed=16):
-    legs = [np.arange(a, b, np.copysign(speed, b - a)) for a, b in zip(stops, stops[1:])]
+    legs = [np.arange(a, b, np.copysign(speed, b - a)) for a, b in pairwise(stops)]
     return np.append(np.concatenate(legs), stops[-1])
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from croptally.core.boxes import Array, centres, iou, sides
+from croptally.core.boxes import Array, centres, sides
 from croptally.tracking.assignment import match
 from croptally.tracking.constellation import likely_shifts
-from croptally.tracking.motion import Anchors, Motion, dot, mahalanobis, squared_distances
+from croptally.tracking.motion import Anchors, Motion, mahalanobis
+from croptally.tracking.odds import pair_costs
 from croptally.tracking.organs import (
     Sightings,
     carried,
@@ -18,25 +19,11 @@ from croptally.tracking.organs import (
     offsets,
     share_in_view,
     traced,
-    uncertainty,
 )
 
-# Costs are -2 log of the odds that a sighting is this organ and not a new one, so 0 is the gate.
-# New organs are spread over the frame, which makes the odds of an exact hit depend on its size.
-NEW_ORGANS = 0.22
-RIVAL = 0.3
-FORGET = 3
-CROWD_RADIUS = 0.1
-SNUG = 0.25
-SECOND_GUESS = 4
-BOTH = True
-SURE_IOU = 0.5
-SIZE_DRIFT = 0.15
-STALE = 3.0
-TAIL = 6  # Student's degrees of freedom: boxes of half-hidden organs are far off
-SIZE_DEVIATION = 0.18  # of the logarithm of a side
-MAX_REACH = 0.25  # in frame lengths
-WELL_EXPLAINED = 0.6
+WELL_EXPLAINED = 0.6  # the share of the expected pairs that ends the search for a better motion
+SNUG = 0.25  # of a box's side
+SECOND_GUESS_COST = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,17 +114,19 @@ def _paired(
 ) -> Alignment:
     moved = by_motion = carried(organs, motion)
     if traces is None:
-        costs = _costs(moved, sightings)
+        costs = pair_costs(moved, sightings)
     else:
         by_flow, surprise = traced(organs, by_motion, motion, traces)
         agree = surprise < 9
         moved = np.where(agree, by_flow, by_motion)
-        costs = _costs(moved, sightings) + np.where(agree, surprise, 0)[:, None]
+        costs = pair_costs(moved, sightings) + np.where(agree, surprise, 0)[:, None]
         # Either may be wrong: flow is caught by look-alikes and by things that pass in front.
         apart = np.abs(centres(by_flow["box"] - by_motion["box"])) > 0.1 * sides(moved["box"])
-        if (disputed := apart.any(1) & (BOTH | ~agree)).any():
+        if (disputed := apart.any(1)).any():
             other = np.where(agree, by_motion, by_flow)[disputed]
-            costs[disputed] = np.minimum(costs[disputed], _costs(other, sightings) + SECOND_GUESS)
+            costs[disputed] = np.minimum(
+                costs[disputed], pair_costs(other, sightings) + SECOND_GUESS_COST
+            )
     rows, columns = match(costs, 0)
     moved[rows] = by_motion[rows]  # a sighting corrects it better than flow does
     due = reliable & (share_in_view(moved["box"], motion.size) > 0.5)
@@ -148,61 +137,8 @@ def _paired(
 
 
 def _snug(organs: Array, sightings: Sightings, columns: Array) -> Array:
-    """Whether each pair coincides but for parallax. A loose fit pairs any two crowds of boxes."""
+    """Whether each pair coincides but for parallax. A loose fit pairs any two crowds."""
     detected = sightings.boxes[columns]
     residuals = offsets(organs["box"], organs["open"] | sightings.cut[columns], detected)
     spread = (SNUG * sides(detected).mean(1) + 0.002 * max(sightings.size)) ** 2
     return mahalanobis(residuals, spread, organs["lever"], 4 * organs["nearness_variance"]) < 1
-
-
-def _costs(organs: Array, sightings: Sightings) -> Array:
-    """(organs, sightings). Only pairs within reach are worked out."""
-    length, boxes = max(sightings.size), organs["box"]
-    doubt = uncertainty(organs)
-    reach = np.minimum(5 * np.sqrt(doubt), MAX_REACH * length)
-    reach += 0.01 * length + 0.25 * sides(boxes).sum(1)
-    low, high = (boxes[:, :2] - reach[:, None]).T, (boxes[:, 2:] + reach[:, None]).T
-    x, y = centres(sightings.boxes).T
-    near = (x > low[0, :, None]) & (x < high[0, :, None])
-    near &= (y > low[1, :, None]) & (y < high[1, :, None])
-    rows, columns = np.nonzero(near)
-
-    boxes, detected = boxes[rows], sightings.boxes[columns]
-    open_, cut = organs["open"][rows], sightings.cut[columns]
-    spread = organs["spread"][rows] + jitter(detected, sightings.size)
-    residuals = offsets(boxes, open_ | cut, detected)
-    errors = mahalanobis(
-        residuals, spread, organs["lever"][rows], organs["nearness_variance"][rows]
-    )
-    # A box cut by the border may be any amount too small.
-    ratios = np.log(sides(detected) / np.maximum(sides(boxes), 1))
-    hidden = np.where(ratios < 0, cut[:, :2] | cut[:, 2:], open_[:, :2] | open_[:, 2:])
-    ratios = np.where(hidden, 0, ratios)
-    # The longer an organ has strayed, the more the viewpoint, and so its box, has changed.
-    size_variance = SIZE_DEVIATION**2 + np.minimum(
-        organs["spread"][rows] / (0.03 * length) ** 2, SIZE_DRIFT
-    )
-    costs = np.full(near.shape, np.inf)
-    costs[rows, columns] = (
-        (TAIL + 2) * np.log1p(errors / TAIL)
-        + (TAIL + 2) * np.log1p(dot(ratios, ratios) / size_variance / TAIL)
-        + np.log(
-            spread * (spread + doubt[rows] - organs["spread"][rows]) * (2 * np.pi / length**2) ** 2
-        )
-        + 2 * np.log(NEW_ORGANS)
-        + 3 / np.sqrt(np.maximum(organs["sightings"][rows], 1))
-        + STALE * np.log1p(organs["streak"][rows])
-        - 3 * np.log(np.minimum(sightings.merits[columns], 1) + 1e-3)
-    )
-    # Whatever the odds, a box that lies on an organ is no new one.
-    overlaps = iou(organs["box"], sightings.boxes)
-    costs = np.minimum(costs, np.where(overlaps > SURE_IOU, -overlaps, np.inf))
-    stale = organs["streak"] > FORGET
-    if (costs[stale] < 0).any():
-        # Where many unclaimed sightings stand together, one will suit a long-missed organ by chance.
-        unclaimed = ~(costs[~stale] < 0).any(0) * np.minimum(sightings.merits, 1)
-        points = centres(sightings.boxes) / length
-        near = np.exp(-squared_distances(points, points) / (2 * CROWD_RADIUS**2))
-        crowding = (near @ unclaimed - unclaimed) / (2 * np.pi * CROWD_RADIUS**2)
-        costs[stale] += 2 * np.log1p(RIVAL * np.maximum(crowding, 0) / NEW_ORGANS)
-    return costs

@@ -7,7 +7,7 @@ a ratio. So pace, pauses, direction and a second pass do not change it.
 import numpy as np
 
 from croptally.core.boxes import Array
-from croptally.tracking.organs import Sightings, share_in_view
+from croptally.tracking.organs import Sightings, share_in_view, usual_merit
 
 # The score at which a given detection is taken to be as likely false as true.
 DEFAULT_THRESHOLD = 0.3
@@ -18,10 +18,13 @@ INDEPENDENT_TRAVEL = 0.05
 INDEPENDENT_FRAMES = 4
 CUT_WEIGHT = 0.4  # of a look at an organ that the frame's border cuts
 # A run of misses is one leaf in front. However long, it weighs no more than this.
-MAX_STREAK = 2.0
-MISS_WEIGHT = 0.4
+MAX_STREAK = 8.0
+# An organ that is plain whenever it shows was missed because it was hidden, which says less
+# against it. So a miss weighs from the first to the second, between these mean merits.
+MISS_WEIGHTS, PLAIN_MERITS = (0.5, 0.2), (1.5, MAX_MERIT)
 PRIOR_LOOKS = 0.2
-HOPELESS = 0.55
+HOPELESS = 0.55  # a strength
+GONE_STREAK = 3
 FEW_SIGHTINGS = 4
 STUCK_NEARNESS = 0.4
 
@@ -50,10 +53,11 @@ def note_look(organs: Array, sightings: Sightings, weight: float) -> None:
 
 def strength(organs: Array, more_misses: float = 0.0) -> Array:
     """1 or more for an organ that counts."""
-    missed = organs["missed"] + more_misses
+    weight = np.interp(usual_merit(organs), PLAIN_MERITS, MISS_WEIGHTS)
+    looks = organs["seen"] + weight * (organs["missed"] + more_misses) + PRIOR_LOOKS
     # What hardly moves with the row stays long in view. A glimpse of it is a glint or a smudge.
     stuck = (organs["sightings"] < FEW_SIGHTINGS) & (organs["nearness"] < STUCK_NEARNESS)
-    return organs["merit"] / (organs["seen"] + MISS_WEIGHT * missed + PRIOR_LOOKS) / (1 + stuck)
+    return organs["merit"] / looks / (1 + stuck)
 
 
 def is_certain(organs: Array) -> Array:
@@ -63,12 +67,12 @@ def is_certain(organs: Array) -> Array:
 
 def is_reliable(organs: Array) -> Array:
     """Whether each ought to be seen on the next keyframe."""
-    return (organs["sighting"] >= 0) & (organs["merit"] >= organs["seen"])
+    return (organs["sighting"] >= 0) & (usual_merit(organs) >= 1)
 
 
 def is_hopeless(organs: Array, leaving: Array) -> Array:
     """Whether each can be forgotten."""
-    strengths, gone = strength(organs), organs["streak"] >= 3
+    strengths, gone = strength(organs), organs["streak"] >= GONE_STREAK
     brief = (strengths < 1) & (organs["sightings"] < FEW_SIGHTINGS)
     return ((strengths < HOPELESS) & (leaving | gone)) | (brief & gone)
 

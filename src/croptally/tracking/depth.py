@@ -8,7 +8,7 @@ from croptally.core.boxes import Array, centres
 from croptally.tracking.motion import Motion
 
 NEXT_ROW_DEPTH = 1.7
-MAX_DEPTH = 20.0
+MAX_DEPTH, MAX_NEARNESS = 20.0, 5.0
 KNOWN_NEARNESS_DEVIATION = 0.2
 LAYER = 0.7  # organs at least this near, as a share of the nearest ones, are in their row
 # The scale settles at these rates a frame length: while the row is in view, and while only a
@@ -47,10 +47,11 @@ class Gauge:
         nearness = cls(motion, share).applied(centres(seen["box"]), seen["nearness"])
         front = _front_nearness(nearness[np.isfinite(depths(seen))])
         rate = SETTLING_IN_A_GAP if MIN_ROW_NEARNESS < front < LAYER else SETTLING
-        return cls(motion, share, front ** min(1.0, rate * travel))
+        return cls(motion, share, max(front ** min(1.0, rate * travel), LAYER))
 
     def applied(self, points: Array, nearness: Array) -> Array:
-        return (nearness + self.share * self.motion.seeming_nearness(points)) / self.factor
+        nearness = nearness + self.share * self.motion.seeming_nearness(points)
+        return (nearness / self.factor).clip(1 / MAX_DEPTH, MAX_NEARNESS)
 
     def apply(self, organs: Array) -> None:
         organs["nearness"] = self.applied(centres(organs["box"]), organs["nearness"])

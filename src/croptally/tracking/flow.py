@@ -68,7 +68,7 @@ class Flow:
         return Anchors.traced(start, end - start, self._nearness, self._nearness_variance, size)
 
     def learn(self, gauge: Gauge) -> Anchors:
-        """Learn the scenery's depth from the motion since the keyframe. Returns it as it lies now."""
+        """Learn the scenery's depth from its motion. Returns it as it lies now."""
         motion, factor = gauge.motion, gauge.factor
         known = np.isfinite(self._points[: self._corners, 0])
         old = self.scenery(motion.size)
@@ -81,7 +81,7 @@ class Flow:
         nearness = old.nearness + gain * dot(parallax, residuals)
         nearness = gauge.applied(old.points, nearness * motion.nearing(nearness))
         variance = np.minimum(variance * (1 - gain * dot(parallax, parallax)) / factor**2, 0.25)
-        self._nearness[known], self._nearness_variance[known] = nearness.clip(-1, 20), variance
+        self._nearness[known], self._nearness_variance[known] = nearness, variance
         return replace(
             old,
             points=old.points + old.displacements,

@@ -51,13 +51,14 @@ class Sightings:
     boxes: Array  # (n, 4)
     cut: Array  # (n, 4): edges at the frame's border, behind which the organ may go on
     merits: Array  # (n,) scores, where 1 is as likely false as true
+    clutter: float  # how many of them are expected to be none of the known organs
 
     @classmethod
-    def of(cls, size: Size, boxes: Array, merits: Array) -> "Sightings":
+    def of(cls, size: Size, boxes: Array, merits: Array, clutter: float) -> "Sightings":
         boxes = from_centres(centres(boxes), np.maximum(sides(boxes), 1)).astype(float)
         margin = 0.002 * max(size) + 0.08 * sides(boxes)
         cut = np.concatenate([boxes[:, :2] < margin, boxes[:, 2:] > size - margin], 1)
-        return cls(size, boxes, cut, merits)
+        return cls(size, boxes, cut, merits, clutter)
 
     def unclaimed(self, organs: Array, min_merit: float) -> Array:
         """The indices of those that are none of these organs."""
@@ -72,6 +73,10 @@ class Sightings:
 def jitter(boxes: Array, size: Size) -> Array:
     """The variance of a detected box's centre."""
     return (BOX_JITTER * sides(boxes).sum(1) / 2) ** 2 + (0.001 * max(size)) ** 2
+
+
+def usual_merit(organs: Array) -> Array:
+    return organs["merit"] / np.maximum(organs["seen"], 1e-9)
 
 
 def uncertainty(organs: Array) -> Array:

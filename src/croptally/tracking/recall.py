@@ -27,6 +27,7 @@ class Recall:
         self._atlas = atlas
         self._views = Views()
         self._search: deque[View] = deque()  # still to be tried, since the map was lost
+        self.visit: Pose | None = None  # of the stored view that last showed this ground
         self._tried_at = self._fixed_at = 0.0  # on the views' odometer
 
     def remember(self, organs: Array, picture: Picture | None, pose: Pose) -> None:
@@ -48,12 +49,12 @@ class Recall:
         in_question = self._search or len(sightings.unclaimed(settled, BIRTH_MERIT))
         if not in_question and abs(odometer - self._tried_at) < SPACING:
             return organs, pose
-        self._tried_at, fixed = odometer, False
+        self._tried_at, self.visit = odometer, None
         searched = [self._search.popleft() for _ in range(min(SEARCHED_AT_ONCE, len(self._search)))]
         for view in [*self._views.revisited(pose)[:VISITS], *searched]:
             connected = view.pose.stretch == pose.stretch
             old, reliable, rows = self._organs_of(view, organs)
-            if fixed and connected and (rows >= 0).all():
+            if self.visit and connected and (rows >= 0).all():
                 continue
             stored = view.picture() if picture else None
             drift = BASE_DRIFT + DRIFT_RATE * (odometer - max(view.odometer, self._fixed_at))
@@ -67,9 +68,9 @@ class Recall:
             )
             if found is None:
                 continue
-            if not fixed or not connected:
+            if not self.visit or not connected:
                 pose = view.pose.after(found.motion.similarity)
-                self._fixed_at, fixed = odometer, True
+                self._fixed_at, self.visit = odometer, view.pose
             organs = self._joined(organs, found, rows, sightings)
             if not connected:
                 self._search.clear()

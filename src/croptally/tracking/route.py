@@ -1,10 +1,12 @@
 """The camera's way along the row, and where that puts each organ."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
 from croptally.core.boxes import Array, Size, centres, sides
+from croptally.tracking.confirmation import MAX_STREAK
 from croptally.tracking.depth import MAX_DEPTH
 from croptally.tracking.pose import Pose, Similarity, transform
 
@@ -18,7 +20,8 @@ class Route:
         self.pose = Pose(max(size))
         self._farthest = np.zeros(3)  # from the start, as Pose.place
         self._stretches = 0
-        self._looks: deque[tuple[Pose, float]] = deque(maxlen=10)  # with their weights
+        # The latest keyframes' poses, and the weights of their looks.
+        self._looks: deque[tuple[Pose, float]] = deque(maxlen=round(4 * MAX_STREAK))
         self._coasting_from: Pose | None = None
 
     @property
@@ -72,16 +75,20 @@ class Route:
         ahead = 1 / np.maximum(organs["nearness"][seen], 1 / MAX_DEPTH) - 1
         organs["place"][seen, 2] = pose.place[2] + ahead / 2
 
-    def earlier_looks(self, boxes: Array, most: float) -> Array:
-        """The weight, up to `most`, of the latest looks that had these boxes' ground in view."""
+    def earlier_looks(self, boxes: Array, visit: Pose | None) -> Array:
+        """The weight of the latest looks, and of an earlier visit, that had this ground in view."""
+        looks = [look for look in reversed(self._looks) if look[0].stretch == self.pose.stretch]
+        if not looks:
+            return np.zeros(len(boxes))
+        poses, weights = zip(*looks, strict=True)
+        shares = np.diff(np.minimum(np.cumsum([0, *weights]), MAX_STREAK))
+        missed = shares @ self._showed(poses, boxes)
+        return missed + MAX_STREAK * self._showed([visit], boxes)[0] if visit else missed
+
+    def _showed(self, poses: Sequence[Pose], boxes: Array) -> Array:
+        """(poses, boxes): whether each was as much in view from there as it is now."""
         offsets = centres(boxes) - np.divide(self.size, 2)
         room = np.maximum((self.size - sides(boxes)) / 2, np.abs(offsets) + 0.003 * max(self.size))
-        weights, total = np.zeros(len(boxes)), 0.0
-        for pose, weight in reversed(self._looks):
-            if total >= most or pose.stretch != self.pose.stretch:
-                break
-            back = self.pose.motion_to(pose)
-            then = back.turn * (offsets @ [1, 1j]) + back.shift
-            weights += weight * ((abs(then.real) < room[:, 0]) & (abs(then.imag) < room[:, 1]))
-            total += weight
-        return np.minimum(weights, most)
+        back = np.array([(each.turn, each.shift) for each in map(self.pose.motion_to, poses)])
+        then = back[:, :1] * (offsets @ [1, 1j]) + back[:, 1:]
+        return (abs(then.real) < room[:, 0]) & (abs(then.imag) < room[:, 1])

@@ -1,10 +1,10 @@
 """The map method: crops stand still, so the count is the number of organs on a map of the row."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 
-from croptally.core.boxes import Array, centres, iou
+from croptally.core.boxes import Array, areas, centres, intersections, iou
 from croptally.core.detections import Detections
 from croptally.core.frames import Frame
 from croptally.core.tracks import Look, Step, Survey
@@ -24,6 +24,8 @@ from croptally.tracking.survey import take_survey
 
 # Two boxes that overlap this much are one organ: of different stages, and of the same stage.
 TWIN_IOU, SAME_STAGE_TWIN_IOU = 0.7, 0.9
+# A box is ignored if others with this many times its score cover this share of it.
+SURER, COVERED = 1.4, 0.7
 MIN_IN_VIEW = 0.35  # of a box, since given detections may reach past the frame
 MARGIN = 0.2  # organs are carried this many frame lengths past the border, and then put away
 # Without optical flow, the map is lost if under this share of the expected organs is found.
@@ -44,6 +46,7 @@ class RowMap:
         self._camera: Camera | None = None
         self._organs = np.zeros(0, ORGAN)  # those in or near the view
         self._keyframes = 0
+        self._clutter = 0.0  # a running mean of the sightings that no organ claimed
         self._unexplained = 0  # organs not found on the latest keyframes in a row
 
     def update(self, frame: Frame, look: Look) -> Step:
@@ -69,7 +72,7 @@ class RowMap:
         merits = confirmation.merits(detections.scores, detections.stages, self.settings.thresholds)
         kept = _distinct(detections)
         kept = kept[share_in_view(detections.boxes[kept], frame.size) > MIN_IN_VIEW]
-        sightings = Sightings.of(frame.size, detections.boxes[kept], merits[kept])
+        sightings = Sightings.of(frame.size, detections.boxes[kept], merits[kept], self._clutter)
 
         organs, motion, lost = self._follow(camera, frame, sightings)
         followed = organs[organs["sighting"] >= 0]
@@ -79,6 +82,8 @@ class RowMap:
         scenery = camera.learn(gauge)
         organs, pose = self._recall.find(organs, sightings, camera.picture, route.pose)
         route.correct(pose)
+        if len(followed):
+            self._clutter += 0.3 * (len(sightings.unclaimed(organs, 0)) - self._clutter)
         organs = np.concatenate([organs, self._enter_new(organs, sightings, scenery)])
 
         weight = confirmation.look_weight(travel, camera.frames_since(frame))
@@ -134,7 +139,7 @@ class RowMap:
             return organs[:0]
         new = newborn(sightings, columns, organs[organs["sighting"] >= 0], scenery)
         new["born"] = self._keyframes
-        new["missed"] = self._route.earlier_looks(new["box"], confirmation.MAX_STREAK)
+        new["missed"] = self._route.earlier_looks(new["box"], self._recall.visit)
         self._atlas.enter(new)
         return new
 
@@ -157,7 +162,10 @@ class RowMap:
 def _distinct(detections: Detections) -> Array:
     """The indices of the detections, best first, less the weaker of two boxes on one organ."""
     order = np.argsort(-detections.scores, kind="stable")
-    boxes, stages = detections.boxes[order], detections.stages[order]
+    boxes, scores, stages = astuple(detections[order])
     limits = np.where(stages[:, None] == stages, SAME_STAGE_TWIN_IOU, TWIN_IOU)
     twins = np.triu(iou(boxes, boxes) > limits, 1).any(0)
-    return order[~twins & (detections.scores[order] > 0)]
+    # A doubtful box that lies on much surer ones shows a part of one organ, or straddles two.
+    surer = scores[:, None] > SURER * scores
+    twins |= (intersections(boxes, boxes) * surer).sum(0) > COVERED * areas(boxes)
+    return order[~twins & (scores > 0)]

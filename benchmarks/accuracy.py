@@ -1,0 +1,78 @@
+"""Organ error of the map method, with its defaults.
+
+python -m benchmarks.accuracy ../shared walks                 the six walks, with their det.txt
+python -m benchmarks.accuracy ../shared walks --model M.onnx  with a detector, at two spacings
+python -m benchmarks.accuracy ../shared grapes                a drone's tracks, from boxes alone
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import organ_score, print_table, walks
+from croptally import count
+
+FAULTS = "missed", "duplicates", "false"
+
+
+def score(shared, truth, footage, **options):
+    with TemporaryDirectory() as out:
+        seen = count(footage, out=out, **options).result.footage
+        found = organ_score(shared, truth, Path(out, "tracks.txt"))
+    return {**found, "keyframes": seen.keyframes, "frames": seen.frames}
+
+
+def grape_score(shared, truth, seed):
+    with TemporaryDirectory() as folder:
+        spoiled = Path(folder, "det.txt")
+        tool = Path(shared, "tools/noisy_detections.py")
+        subprocess.run([sys.executable, tool, truth, spoiled, "--seed", str(seed)], check=True)
+        return score(shared, truth, None, detections=spoiled, frame_size=(3840, 2160), fps=15)
+
+
+def show(title, scores):
+    def row(name, group):
+        total = {key: sum(each[key] for each in group) for key in group[0]}
+        return (
+            name,
+            *(str(total[key]) for key in ("organs", *FAULTS)),
+            f"{sum(total[fault] for fault in FAULTS) / total['organs']:.1%}",
+            f"{mean(each['stage_accuracy'] for each in group):.1%}",
+            f"{total['keyframes'] / total['frames']:.0%}",
+        )
+
+    rows = [row(name, [each]) for name, each in scores.items()]
+    columns = title, "organs", *FAULTS, "organ error", "stage accuracy", "frames searched"
+    print_table(columns, [*rows, row("all", list(scores.values()))])
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("shared")
+    parser.add_argument("data", choices=("walks", "grapes"))
+    parser.add_argument("--seed", type=int, default=1, help="of the first walk, or of the noise")
+    parser.add_argument("--model", help="trained on laboro-tomato, whose stages the walks have")
+    arguments = parser.parse_args()
+    shared, seed = arguments.shared, arguments.seed
+    if arguments.data == "grapes":
+        truths = sorted(Path(shared, "data/tracks").glob("grape-*/gt.txt"))
+        show("boxes alone", {gt.parent.name: grape_score(shared, gt, seed) for gt in truths})
+        return
+    ways = {"det.txt": {}}
+    if model := arguments.model:
+        ways = {"keyframes": {"model": model}, "every frame": {"model": model, "every_frame": True}}
+    for title, options in ways.items():
+        scores = {}
+        for gait, walk in walks(shared, seed).items():
+            given = options or {"detections": walk / "det.txt"}
+            scores[gait] = score(shared, walk / "gt.txt", walk / "walk.mp4", **given)
+        show(title, scores)
+
+
+if __name__ == "__main__":
+    main()
