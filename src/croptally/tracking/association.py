@@ -124,9 +124,8 @@ def _paired(
         apart = np.abs(centres(by_flow["box"] - by_motion["box"])) > 0.1 * sides(moved["box"])
         if (disputed := apart.any(1)).any():
             other = np.where(agree, by_motion, by_flow)[disputed]
-            costs[disputed] = np.minimum(
-                costs[disputed], pair_costs(other, sightings) + SECOND_GUESS_COST
-            )
+            second = pair_costs(other, sightings) + SECOND_GUESS_COST
+            costs[disputed] = np.minimum(costs[disputed], second)
     rows, columns = match(costs, 0)
     moved[rows] = by_motion[rows]  # a sighting corrects it better than flow does
     due = reliable & (share_in_view(moved["box"], motion.size) > 0.5)

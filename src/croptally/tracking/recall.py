@@ -15,6 +15,7 @@ from croptally.tracking.relocalisation import relocalise
 from croptally.tracking.views import SPACING, View, Views
 
 VISITS = 2  # earlier visits compared with each keyframe
+FIX_REACH = 0.25  # parallax makes a view more frame lengths away a worse guide than dead reckoning
 SEARCHED_AT_ONCE = 10
 SEARCH_ROUNDS = 2
 YOUNG_SIGHTINGS = 3
@@ -68,9 +69,10 @@ class Recall:
             )
             if found is None:
                 continue
-            if not self.visit or not connected:
-                pose = view.pose.after(found.motion.similarity)
-                self._fixed_at, self.visit = odometer, view.pose
+            near = not self.visit and view.pose.distance(pose) < FIX_REACH
+            if near or not connected:
+                pose, self._fixed_at = view.pose.after(found.motion.similarity), odometer
+            self.visit = self.visit or view.pose
             organs = self._joined(organs, found, rows, sightings)
             if not connected:
                 self._search.clear()

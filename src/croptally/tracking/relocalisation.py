@@ -10,6 +10,7 @@ from croptally.tracking.pictures import Picture, follow_far, recognise
 from croptally.tracking.pose import Similarity
 
 MIN_SHARED = 3  # organs tracked all the way from a view prove the return by themselves
+MIN_SHARE = 0.55
 # Boxes that must agree to overrule dead reckoning, and to be believed where there is none.
 MIN_CONSTELLATION, MIN_SEARCHED = 5, 7
 
@@ -49,7 +50,8 @@ def relocalise(
         prior = Motion.about(size, guess or Similarity(), min(drift, 0.06), drift if guess else 0.3)
     found = align(organs, reliable, traces, None, prior, sightings)
     if seen or len(known) >= MIN_SHARED:
-        return found
+        # Rows of like fruit can fool flow, so where there are organs to ask, they must agree.
+        return found if found.share >= MIN_SHARE or found.expected < MIN_CONSTELLATION else None
     if guess is None:
         return found if found.explained >= MIN_SEARCHED and found.share >= 0.8 else None
     # A few boxes fit anywhere, so they count only where dead reckoning expects them.

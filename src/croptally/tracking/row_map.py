@@ -9,6 +9,7 @@ from croptally.core.detections import Detections
 from croptally.core.frames import Frame
 from croptally.core.tracks import Look, Step, Survey
 from croptally.tracking import confirmation
+from croptally.tracking.assignment import match
 from croptally.tracking.association import Alignment, align
 from croptally.tracking.atlas import Atlas
 from croptally.tracking.camera import Camera
@@ -26,6 +27,7 @@ from croptally.tracking.survey import take_survey
 TWIN_IOU, SAME_STAGE_TWIN_IOU = 0.7, 0.9
 # A box is ignored if others with this many times its score cover this share of it.
 SURER, COVERED = 1.4, 0.7
+SUCCESSOR_IOU = 0.4
 MIN_IN_VIEW = 0.35  # of a box, since given detections may reach past the frame
 MARGIN = 0.2  # organs are carried this many frame lengths past the border, and then put away
 # Without optical flow, the map is lost if under this share of the expected organs is found.
@@ -82,6 +84,7 @@ class RowMap:
         scenery = camera.learn(gauge)
         organs, pose = self._recall.find(organs, sightings, camera.picture, route.pose)
         route.correct(pose)
+        organs = self._without_twins(organs)
         if len(followed):
             self._clutter += 0.3 * (len(sightings.unclaimed(organs, 0)) - self._clutter)
         organs = np.concatenate([organs, self._enter_new(organs, sightings, scenery)])
@@ -132,6 +135,17 @@ class RowMap:
         if self._unexplained >= DOUBTED_ORGANS:
             camera.note("too-fast", frame)
         return found.expected >= LOST_ORGANS
+
+    def _without_twins(self, organs: Array) -> Array:
+        """Merge each organ with one that lies in its place and has taken its sightings since."""
+        seen = np.flatnonzero(organs["sighting"] >= 0)
+        missed = np.flatnonzero(organs["sighting"] < 0)
+        overlaps = iou(organs["box"][missed], organs["box"][seen])
+        overlaps *= organs["last_seen"][missed, None] <= organs["born"][seen]
+        old, young = match(-overlaps, -SUCCESSOR_IOU)
+        for row, successor in zip(missed[old], seen[young], strict=True):
+            self._atlas.merge(organs[row], organs[successor])
+        return np.delete(organs, missed[old])
 
     def _enter_new(self, organs: Array, sightings: Sightings, scenery: Anchors | None) -> Array:
         columns = sightings.unclaimed(organs, confirmation.BIRTH_MERIT)
