@@ -9,9 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from croptally.cli.display import print_table
-
-__all__ = ["CACHE", "CROPTALLY", "GAITS", "measure", "organ_score", "print_table", "walks"]
+from croptally.cli.display import print_table as print_table
 
 GAITS = ("steady", "fast", "shaky", "pause", "backtrack", "bed")
 CACHE = Path(os.environ.get("CROPTALLY_BENCHMARK_CACHE", "walks"))
@@ -33,6 +31,10 @@ def walks(shared, first_seed=1, gaits=GAITS):
             command = sys.executable, tool, *paths, "--gait", gait, "--seed", str(seed)
             subprocess.run(command, check=True)
     return folders
+
+
+def ffmpeg(*words):
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
 
 
 def organ_score(shared, truth, tracks):

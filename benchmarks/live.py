@@ -20,8 +20,8 @@ import av
 import cv2
 import numpy as np
 
-from benchmarks.harness import print_table
-from benchmarks.speed import clip, ffmpeg
+from benchmarks.harness import ffmpeg, print_table
+from benchmarks.speed import clip
 from croptally import count_live
 from tests.media.server import FPS, Camera, pieces_of
 from tests.runs import disc_row
@@ -47,7 +47,7 @@ def delays(pieces, model, pause):
 
 def delay_table(shared, model):
     with TemporaryDirectory() as folder:
-        ffmpeg("-i", clip(shared, "phone"), "-c", "copy", path := Path(folder, "phone.ts"))
+        ffmpeg("-i", clip(shared), "-c", "copy", path := Path(folder, "phone.ts"))
         pieces = pieces_of(path.read_bytes())
     rows = []
     for name, pause in ("as it is", 0), ("slowed by 0.1 s a frame", 0.1):

@@ -1,60 +1,37 @@
 """The speed and memory of a whole `croptally count`, beside decoding alone and a peer.
 
-python -m benchmarks.speed ../shared [--model M] [--peer PYTHON] [--long] [--formats]
+python -m benchmarks.speed ../shared [--model M] [--peer PYTHON] [--long]
 
 The footage is the steady walk, coded as a phone codes it. It needs the ffmpeg program.
 """
 
 import argparse
 import json
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import CACHE, CROPTALLY, measure, print_table, walks
+from benchmarks.harness import CACHE, CROPTALLY, ffmpeg, measure, print_table, walks
 
 NOISE = "noise=alls=6:allf=t"  # a sensor's, which takes most of the bits
 X264 = "-c:v libx264 -preset veryfast -bf 0 -g 30"
-X265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none:sao=1 -g 30"
-HLG = "zscale=min=470bg:tin=709:pin=709:m=2020_ncl:t=arib-std-b67:p=2020:npl=203,format=yuv420p10le"
-# Name → its seconds, and the options that make it.
-CLIPS = {
-    "phone": (12, f"-vf {NOISE} {X264} -b:v 16M"),
-    "phone-hevc": (6, f"-vf {NOISE} {X265} -b:v 8M"),
-    "phone-4k": (3, f"-vf scale=3840:2160,{NOISE} {X264} -b:v 48M"),
-    "phone-4k-hevc-hdr": (3, f"-vf scale=3840:2160,{NOISE},{HLG} {X265} -b:v 24M"),
-}
-DECODE = """
-import sys, av
-with av.open(sys.argv[1]) as file:
-    file.streams.video[0].cctx.thread_type = "AUTO"
-    for picture in file.decode(video=0):
-        pass
-"""
+CLIP_SECONDS = 12
 HEADER = "", "frames a second", "CPU ms a frame", "peak MB"
 
 
-def ffmpeg(*words):
-    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
-
-
-def clip(shared, name):
+def clip(shared):
     """Made on first use."""
-    path, draft = CACHE / f"{name}.mp4", CACHE / f".{name}.mp4"
+    path, draft = CACHE / "phone.mp4", CACHE / ".phone.mp4"
     if not path.exists():
         walk = walks(shared, gaits=["steady"])["steady"] / "walk.mp4"
-        seconds, options = CLIPS[name]
-        ffmpeg("-i", walk, "-t", seconds, *options.split(), draft)
+        ffmpeg("-i", walk, "-t", CLIP_SECONDS, "-vf", NOISE, *X264.split(), "-b:v", "16M", draft)
         draft.rename(path)
     return path
 
 
-def looped(shared, name, seconds, folder):
-    path = Path(folder, f"{name}-{seconds}.mp4")
-    ffmpeg(
-        "-stream_loop", seconds // CLIPS[name][0] - 1, "-i", clip(shared, name), "-c", "copy", path
-    )
+def looped(shared, seconds, folder):
+    path = Path(folder, f"phone-{seconds}.mp4")
+    ffmpeg("-stream_loop", seconds // CLIP_SECONDS - 1, "-i", clip(shared), "-c", "copy", path)
     return path
 
 
@@ -73,7 +50,7 @@ def row(name, cost, frames):
 
 def beside_decoding(video, model):
     ours, result = count(video, model)
-    floor = measure([sys.executable, "-c", DECODE, video])
+    floor = measure([sys.executable, "-m", "benchmarks.floors", "decode", video])
     frames, keyframes = result["footage"]["frames"], result["footage"]["keyframes"]
     print(f"\n{video.name}: {frames} frames, {keyframes} of them searched")
     print_table(HEADER, [row("decoding alone", floor, frames), row("croptally", ours, frames)])
@@ -114,20 +91,15 @@ def main():
     parser.add_argument("--model", default="tomato")
     parser.add_argument("--peer", help="the Python of an environment with ultralytics and openvino")
     parser.add_argument("--long", action="store_true", help="also at ten times the length")
-    parser.add_argument("--formats", action="store_true", help="HEVC and 4K, in place of H.264")
     arguments = parser.parse_args()
     shared, model = arguments.shared, arguments.model
     with TemporaryDirectory() as folder:
-        if arguments.formats:
-            for name in list(CLIPS)[1:]:
-                beside_decoding(looped(shared, name, 12, folder), model)
-            return
-        video = looped(shared, "phone", 36, folder)
+        video = looped(shared, 36, folder)
         ours, result = beside_decoding(video, model)
         if arguments.peer:
             beside_peer(arguments.peer, video, ours, result["footage"]["frames"])
         if arguments.long:
-            growth((ours, result), count(looped(shared, "phone", 360, folder), model))
+            growth((ours, result), count(looped(shared, 360, folder), model))
 
 
 if __name__ == "__main__":
