@@ -2,7 +2,7 @@
 
     python -m benchmarks.cabbage ../shared [--model MODEL]
 
-Training needs a GPU, or hours. Its result is kept in the cache, and --model skips it.
+Training takes some minutes. Its result is kept in the cache, and --model skips it.
 """
 
 import argparse
@@ -18,13 +18,20 @@ from croptally.api.simulate import RowSettings, simulate, simulate_photos
 from croptally.api.training import training_settings
 from croptally.metrics.counts import CountScores
 
-PHOTOS, VIDEOS = 100, 5
+PHOTOS, VIDEOS = 50, 5
 # As in the paper, a bed is 2 m long. Every bud passes the middle of the frame.
 BED = RowSettings("cabbage", whole_row=True, metres_per_second=0.2, seconds=11)
 METHODS = {"cabbage-paper": {"preset": "cabbage-paper"}, "map": {}}
 FAULTS = "missed", "duplicates", "false", "wrong_stage"
-# The paper's preset at half its scale, on crops, for a budget in minutes.
-SMALLER = {"minutes": 3.5, "long_side": 640, "crop_side": 256, "batch": 16, "validations": 5}
+# The paper's preset, shrunk to fit a CPU. Its 100 epochs are then too few steps for SGD.
+SMALLER = {
+    "long_side": 384,
+    "crop_side": 128,
+    "optimiser.kind": "adamw",
+    "optimiser.learning_rate": 0.003,
+    "optimiser.warmup_bias_rate": 0,
+    "validations": 5,
+}
 
 
 def trained_model():
