@@ -12,10 +12,9 @@ from croptally.tracking.organs import Sightings, corrected, share_in_view, uncer
 from croptally.tracking.pictures import Picture
 from croptally.tracking.pose import Pose
 from croptally.tracking.relocalisation import relocalise
-from croptally.tracking.views import SPACING, View, Views
+from croptally.tracking.views import NEAR, SPACING, View, Views
 
 VISITS = 2  # earlier visits compared with each keyframe
-FIX_REACH = 0.25  # parallax makes a view more frame lengths away a worse guide than dead reckoning
 SEARCHED_AT_ONCE = 10
 SEARCH_ROUNDS = 2
 YOUNG_SIGHTINGS = 3
@@ -52,7 +51,7 @@ class Recall:
             return organs, pose
         self._tried_at, self.visit = odometer, None
         searched = [self._search.popleft() for _ in range(min(SEARCHED_AT_ONCE, len(self._search)))]
-        for view in [*self._views.revisited(pose)[:VISITS], *searched]:
+        for view in [*self._views.revisited(pose, sightings.size)[:VISITS], *searched]:
             connected = view.pose.stretch == pose.stretch
             old, reliable, rows = self._organs_of(view, organs)
             if self.visit and connected and (rows >= 0).all():
@@ -69,7 +68,7 @@ class Recall:
             )
             if found is None:
                 continue
-            near = not self.visit and view.pose.distance(pose) < FIX_REACH
+            near = not self.visit and view.pose.distance(pose) < NEAR
             if near or not connected:
                 pose, self._fixed_at = view.pose.after(found.motion.similarity), odometer
             self.visit = self.visit or view.pose

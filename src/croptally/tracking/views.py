@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from croptally.core.boxes import Array
+from croptally.core.boxes import Array, Size, centres
 from croptally.tracking.pictures import Picture
-from croptally.tracking.pose import Pose
+from croptally.tracking.pose import Pose, transform
 
 SPACING = 0.06  # distances are in frame lengths
+NEAR = 0.25  # parallax makes a view farther away a worse guide than dead reckoning
 REACH = 0.8  # views farther apart share too little
 MAX_PICTURES = 1500  # about 25 MB. Older views keep their organs' boxes alone.
 MILESTONE, MAX_SEARCHED = 0.3, 40  # the spacing and number of views searched when the map is lost
@@ -28,6 +29,11 @@ class View:
     seen: Array  # whether each was detected here
     jpeg: Array | None = None
     scale: float = 1.0
+
+    def has_organs_at(self, pose: Pose, size: Size) -> bool:
+        """Whether any of its organs should be in view from another pose."""
+        points = transform(centres(self.boxes), self.pose.motion_to(pose).matrix(size))
+        return bool((np.abs(points / size - 0.5) < 0.55).all(1).any())
 
     def picture(self) -> Picture | None:
         luma = None if self.jpeg is None else cv2.imdecode(self.jpeg, cv2.IMREAD_GRAYSCALE)
@@ -72,17 +78,19 @@ class Views:
                 if not len(oldest.ids):
                     self._forget(oldest)
 
-    def revisited(self, pose: Pose) -> list[View]:
+    def revisited(self, pose: Pose, size: Size) -> list[View]:
         """The nearest view of each earlier visit, nearest first.
 
         Views on the way here are no visit: the path from them is about as long as the distance.
         """
         odometer, chosen = self.odometer(pose), list[View]()
         for distance, view in sorted(self._near(pose, REACH), key=lambda pair: pair[0]):
-            if odometer - view.odometer > 1.4 * distance + 2 * SPACING and all(
+            returned = odometer - view.odometer > 1.4 * distance + 2 * SPACING
+            another = returned and all(
                 abs(view.odometer - other.odometer) > 1.4 * view.pose.distance(other.pose) + 0.3
                 for other in chosen
-            ):
+            )
+            if another and (distance < NEAR or view.has_organs_at(pose, size)):
                 chosen.append(view)
         return chosen
 
