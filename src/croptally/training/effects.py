@@ -7,7 +7,7 @@ from numpy.random import Generator
 from croptally.core.boxes import Array
 from croptally.training.settings import Augment
 
-LONGEST_BLUR_PIXELS = 7
+LONGEST_BLUR_PIXELS = 11
 
 
 def recolour(image: Array, augment: Augment, rng: Generator) -> Array:
@@ -28,7 +28,8 @@ def recolour(image: Array, augment: Augment, rng: Generator) -> Array:
 
 def smear(image: Array, rng: Generator) -> Array:
     """Motion blur, along a line through each pixel so that boxes stay put."""
-    reach, angle = rng.uniform(1, LONGEST_BLUR_PIXELS // 2), rng.uniform(0, np.pi)
+    reach = rng.triangular(1, 1, LONGEST_BLUR_PIXELS // 2)
+    angle = rng.normal(rng.choice((0, np.pi / 2)), 0.3)  # rows are filmed along a side of the frame
     along = np.linspace(-reach, reach, 32)
     columns, rows = (
         np.round(along * share).astype(int) + LONGEST_BLUR_PIXELS // 2

@@ -56,10 +56,9 @@ class Augment(Frozen):
     hue: float = Field(default=0.005, ge=0, le=0.5)
     saturation: Share = 0.2
     value: Share = 0.3
-    white_balance: float = Field(
-        default=0.03, ge=0, le=0.5
-    )  # the most that red and blue gain or lose
-    motion_blur: Share = 0.15
+    # The most that red and blue gain or lose.
+    white_balance: float = Field(default=0.03, ge=0, le=0.5)
+    motion_blur: Share = 0.3
     softness: Share = 0.15  # the lost detail and blocks of compressed video
     # Over this last share of the budget there is no mosaic, MixUp or copy-paste.
     plain_ending: Share = 0.15
@@ -116,9 +115,8 @@ class TrainSettings(Frozen):
     int8: bool = True  # where it costs under one point of mAP50
 
     device: Literal["auto", "cpu"] = "auto"
-    workers: int | None = Field(
-        default=None, ge=0, le=256
-    )  # loader processes; by default none on a CPU
+    # Loader processes; by default none on a CPU.
+    workers: int | None = Field(default=None, ge=0, le=256)
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
