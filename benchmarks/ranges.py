@@ -2,9 +2,9 @@
 
 python -m benchmarks.ranges ../shared MODEL [--first-seeds N...] [--fast N] [--runs DIR]
 
-MODEL needs the walks' stages, as one trained on laboro-tomato has. Each of `--first-seeds` gives six
-walks. `--fast` adds walks of the gait that is cheapest to render. After a change to the detector or
-the map, copy the fitted constant to MISSED_PER_DOUBT in runs/ranges.py.
+MODEL needs the walks' stages, as one trained on laboro-tomato has. Each of `--first-seeds` gives
+six walks. `--fast` adds walks of the gait that is cheapest to render. After a change to the
+detector or the map, copy the fitted constant to MISSED_PER_DOUBT in runs/ranges.py.
 """
 
 import argparse

@@ -235,7 +235,7 @@ def test_organs_of_a_row_that_was_left_out_are_not_taught_as_background(tmp_path
     assert photo.boxes[photo.difficult].tolist() == [[5, 5, 25, 25]]
 
 
-def test_a_model_that_looks_closely_gets_whole_frames(video, disc_model, tmp_path, monkeypatch):
+def test_frames_export_at_full_size_if_they_can(video, disc_model, tmp_path, monkeypatch):
     monkeypatch.setattr(layout, "VIEW_LONG_SIDE", 160)
     run = count(shutil.copy(video, tmp_path), disc_model, out=tmp_path / "run")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from croptally.api.review import Review
+from croptally.api.review import Review, is_labelling
 from croptally.core.boxes import Array, as_boxes, iou
 from croptally.core.errors import InputError
 from croptally.core.frames import shrink
@@ -134,15 +134,16 @@ def _unsure(
 
 
 def _pictures(run: Run, views: list[View]) -> Iterator[tuple[View, Array]]:
-    """The stored frames. A model that looks closer gets them from the footage, if that is there."""
+    """At full size while the footage is there, and else as they were stored."""
     waiting = {view.frame: view for view in views}
-    card, location = run.result.model, run.result.footage.location
-    if card and card.long_side > layout.VIEW_LONG_SIDE and location and Path(location).exists():
+    size, location = run.result.footage.size, run.result.footage.location
+    shrunk = max(size) > layout.VIEW_LONG_SIDE and not is_labelling(run.result)
+    if shrunk and location and Path(location).exists():
         with open_footage(location) as footage:
             for frame in footage:
                 if view := waiting.get(frame.index + 1):
                     stored = read_photo(layout.view_path(run.folder, view.frame))
-                    if frame.size != run.result.footage.size or _differs(frame.rgb(), stored):
+                    if frame.size != size or _differs(frame.rgb(), stored):
                         break  # another video has taken its place
                     yield waiting.pop(view.frame), frame.rgb()
                 if not waiting:
