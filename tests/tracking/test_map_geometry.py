@@ -12,6 +12,7 @@ from croptally.core.detections import Detections
 from croptally.tracking.constellation import likely_shifts
 from croptally.tracking.depth import Gauge
 from croptally.tracking.motion import Anchors, Motion
+from croptally.tracking.organs import ORGAN
 from croptally.tracking.pose import Pose, Similarity, transform
 from tests.tracking.scenes import SIZE, Count, Shot
 
@@ -65,6 +66,16 @@ def test_a_new_scale_of_depth_moves_nothing(slide, pan, factor, seed):
     motion.terms[3] = pan * slide
     rescaled = Gauge(motion, 1, factor).applied(points, nearness)
     assert rescaled * factor * slide == pytest.approx(motion.predict(points, nearness)[0][:, 0])
+
+
+def test_a_lens_does_not_push_a_hidden_organ_into_a_farther_row():
+    motion = Motion.about(SIZE, Similarity(1, 50), 0.002, 0.1)
+    motion.terms[9] = -40  # things slow down towards the frame's sides
+    organs = np.zeros(2, ORGAN)
+    organs["box"], organs["sighting"] = [[310, 0, 330, 20], [620, 0, 640, 20]], [0, -1]
+    organs["nearness"] = 1
+    Gauge(motion, 0.5).apply(organs)
+    assert organs["nearness"] == pytest.approx([1, 1])
 
 
 @given(shifts, seeds)

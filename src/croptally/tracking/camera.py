@@ -31,9 +31,11 @@ class Camera:
 
     def see(self, frame: Frame) -> bool:
         """Take a frame, and say whether it should be a keyframe."""
-        since_start = self._keyframe.index - self._first_index
+        settings, since_start = self._settings, self._keyframe.index - self._first_index
         gap = min(MAX_KEYFRAME_GAP, since_start + 2)
-        due = self._settings.every_frame or frame.last or self.frames_since(frame) >= gap
+        due = settings.every_frame or frame.last or self.frames_since(frame) >= gap
+        # Flow soon loses organs that grow, so a camera that moves forward is judged by its pace.
+        due |= abs(abs(self._rate.turn) - 1) * self.frames_since(frame) > settings.keyframe_travel
         if not frame.has_pixels:
             return True
         if self._flow and self._followed and not due and not self._flow.due(frame.index):
@@ -44,7 +46,7 @@ class Camera:
         self._followed = self._flow is not None and self._flow.advance(self.picture, frame.index)
         if not self._flow or not self._followed:
             return True
-        return due or self._flow.travel + self._flow.speed > self._settings.keyframe_travel
+        return due or self._flow.travel + self._flow.speed > settings.keyframe_travel
 
     def frames_since(self, frame: Frame) -> int:
         return frame.index - self._keyframe.index

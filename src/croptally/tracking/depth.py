@@ -54,7 +54,16 @@ class Gauge:
         return (nearness / self.factor).clip(1 / MAX_DEPTH, MAX_NEARNESS)
 
     def apply(self, organs: Array) -> None:
-        organs["nearness"] = self.applied(centres(organs["box"]), organs["nearness"])
+        """An organ that was not seen only keeps pace with those that were.
+
+        Some turning never goes away, such as a lens's distortion, and only sightings undo it.
+        """
+        seen, nearness = organs["sighting"] >= 0, organs["nearness"]
+        changed = self.applied(centres(organs["box"][seen]), nearness[seen])
+        if (before := nearness[seen].sum()) > 0:
+            nearness *= changed.sum() / before
+        nearness[seen] = changed
+        nearness.clip(1 / MAX_DEPTH, MAX_NEARNESS, out=nearness)
         organs["nearness_variance"] /= self.factor**2
         organs["lever"] *= self.factor
 

@@ -10,7 +10,7 @@ from croptally.tracking.pictures import Picture, follow_far, recognise
 from croptally.tracking.pose import Similarity
 
 MIN_SHARED = 3  # organs tracked all the way from a view prove the return by themselves
-MIN_SHARE = 0.55
+MIN_SHARE, MIN_SHARE_WITH_FLOW = 0.8, 0.55  # of the organs that should be found
 # Boxes that must agree to overrule dead reckoning, and to be believed where there is none.
 MIN_CONSTELLATION, MIN_SEARCHED = 5, 7
 
@@ -49,12 +49,16 @@ def relocalise(
     else:
         prior = Motion.about(size, guess or Similarity(), min(drift, 0.06), drift if guess else 0.3)
     found = align(organs, reliable, traces, None, prior, sightings)
-    if seen or len(known) >= MIN_SHARED:
+    if seen:
         # Rows of like fruit can fool flow, so where there are organs to ask, they must agree.
-        return found if found.share >= MIN_SHARE or found.expected < MIN_CONSTELLATION else None
-    if guess is None:
-        return found if found.explained >= MIN_SEARCHED and found.share >= 0.8 else None
-    # A few boxes fit anywhere, so they count only where dead reckoning expects them.
-    off = abs(found.motion.similarity.shift - guess.shift) / max(size)
-    enough = found.explained >= MIN_CONSTELLATION or (len(found.rows) and off < 2 * drift)
-    return found if enough and found.share >= 0.7 else None
+        believed = found.share >= MIN_SHARE_WITH_FLOW or found.expected < MIN_CONSTELLATION
+    elif found.share < MIN_SHARE:
+        believed = False
+    elif guess:
+        # A few boxes fit anywhere, so they count only where dead reckoning expects them.
+        off = abs(found.motion.similarity.shift - guess.shift) / max(size)
+        expected = len(known) >= MIN_SHARED or (len(found.rows) > 0 and off < 2 * drift)
+        believed = expected or found.explained >= MIN_CONSTELLATION
+    else:
+        believed = found.explained >= MIN_SEARCHED
+    return found if believed else None
