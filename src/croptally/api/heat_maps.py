@@ -20,8 +20,6 @@ PANELS_ACROSS = 4
 GAP_PIXELS = 6
 WHITE = (255, 255, 255)
 
-Panel = tuple[str, Array]  # a title, and an RGB picture
-
 
 def heat_maps(
     photo: str | Path,
@@ -42,7 +40,7 @@ def heat_maps(
     image = read_photo(photo, min(card.long_side, MAX_LONG_SIDE))
     shown = shrink(image, fit(image.shape[1::-1], PANEL_LONG_SIDE))
     heated = zip(card.stages, stage_heat(net, image), strict=True)
-    panels = [("photo", shown), *((stage, _overlay(shown, heat)) for stage, heat in heated)]
+    panels = [shown, *(_titled(_overlay(shown, heat), stage) for stage, heat in heated)]
     rows = [panels[start:][:PANELS_ACROSS] for start in range(0, len(panels), PANELS_ACROSS)]
     sheets = {"stages": _sheet(rows)}
     if levels := attention_maps(net, image):
@@ -58,7 +56,7 @@ def heat_maps(
 
 def _follow(
     stride: int, steps: Mapping[str, Array], channel: int | None, like: Array
-) -> list[Panel]:
+) -> list[Array]:
     last = list(steps.values())[-1]
     if channel is None:
         channel = int(last.std((1, 2)).argmax())
@@ -69,10 +67,16 @@ def _follow(
     for step, features in steps.items():
         values = features[channel]
         low, high = values.min(), values.max()
-        # Each picture uses the whole palette, so its title gives the range that a gate changed.
+        # Each picture uses the whole palette, so its footnote gives the range that a gate changed.
         coloured = _coloured((values - low) / max(high - low, 1e-9), like, cv2.COLORMAP_VIRIDIS)
-        panels.append((f"{level}: {step} ({low:.2f} to {high:.2f})", coloured))
+        panels.append(_titled(coloured, step, f"{level}: {low:.2f} to {high:.2f}"))
     return panels
+
+
+def _titled(picture: Array, title: str, footnote: str = "") -> Array:
+    corners = as_boxes([[0, 0] * 2, [0, len(picture)] * 2])
+    draw_boxes(picture, corners, [WHITE] * 2, [title, footnote])
+    return picture
 
 
 def _overlay(picture: Array, heat: Array) -> Array:
@@ -85,17 +89,13 @@ def _coloured(values: Array, like: Array, palette: int) -> Array:
     return cv2.applyColorMap((255 * levels).astype(np.uint8), palette)[..., ::-1].copy()
 
 
-def _sheet(rows: Sequence[Sequence[Panel]]) -> Array:
-    height, width = rows[0][0][1].shape[:2]
+def _sheet(rows: Sequence[Sequence[Array]]) -> Array:
+    height, width = rows[0][0].shape[:2]
     down, across = height + GAP_PIXELS, width + GAP_PIXELS
     size = len(rows) * down - GAP_PIXELS, len(rows[0]) * across - GAP_PIXELS, 3
     sheet = np.full(size, WHITE, np.uint8)
-    corners, titles = [], []
     for row, panels in enumerate(rows):
-        for column, (title, picture) in enumerate(panels):
+        for column, picture in enumerate(panels):
             left, top = column * across, row * down
             sheet[top : top + height, left : left + width] = picture
-            corners.append([left, top + height] * 2)
-            titles.append(title)
-    draw_boxes(sheet, as_boxes(corners), [WHITE] * len(titles), titles)
     return sheet

@@ -76,10 +76,16 @@ def stage_heat(net: DetectorNet, image: Array) -> Array:
     """
     levels: list[Tensor] = []
 
-    def keep(module: nn.Module, arguments: Any, result: Any) -> None:
-        levels.extend(result.values() if isinstance(result, dict) else result)
+    def keep(module: nn.Module, arguments: Any, result: Any) -> Any:
+        # Gradients come from the neck alone. Through the backbone's own max-pools, every organ's
+        # would land on the one brightest place.
+        named = isinstance(result, dict)
+        levels.extend(
+            each.detach().requires_grad_() for each in (result.values() if named else result)
+        )
+        return dict(zip(result, levels, strict=True)) if named else levels
 
-    inputs = _as_batch(image).requires_grad_()
+    inputs = _as_batch(image)
     with net.get_submodule("backbone").register_forward_hook(keep):
         _, scores = net.decode(net(inputs))
     # A finer level than the detector's own shows edges, not organs.
