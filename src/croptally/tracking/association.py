@@ -129,9 +129,9 @@ def _paired(
     rows, columns = match(costs, 0)
     moved[rows] = by_motion[rows]  # a sighting corrects it better than flow does
     due = reliable & (share_in_view(moved["box"], motion.size) > 0.5)
-    expected = min(np.count_nonzero(due), np.count_nonzero(sightings.merits >= 1))
+    expected = int(min(due.sum(), (sightings.merits >= 1).sum()))
     saving = -float(costs[rows, columns].sum())
-    explained = np.count_nonzero(due[rows] & _snug(moved[rows], sightings, columns))
+    explained = int((due[rows] & _snug(moved[rows], sightings, columns)).sum())
     return Alignment(motion, moved, rows, columns, saving, expected, explained)
 
 

@@ -18,6 +18,8 @@ TEXTURED_CORNERS = 20
 
 
 class Camera:
+    """What is known of the motion since the keyframe: from flow, or else from the last pace."""
+
     def __init__(self, settings: MapSettings, conditions: Conditions, first: Frame) -> None:
         self._settings, self._conditions = settings, conditions
         self._size, self._first_index = first.size, first.index

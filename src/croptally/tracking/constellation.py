@@ -25,9 +25,9 @@ def likely_shifts(boxes: Array, others: Array) -> list[Array]:
     cell = max(0.3 * float(np.median(sides(boxes))), float((high - low).max()) / MAX_CELLS)
     x, y = ((shifts - low) / cell).astype(int).T
     width, height = x.max() + 1, y.max() + 1
-    ballot = np.bincount(y * width + x, weights, width * height).reshape(height, width)
-    ballot = cv2.GaussianBlur(ballot.astype(np.float32), (5, 5), 1, borderType=cv2.BORDER_CONSTANT)
-    votes, peaks = ballot[y, x] * (1 + 0.1 * weights), []
+    tally = np.bincount(y * width + x, weights, width * height).reshape(height, width)
+    ballot = cv2.GaussianBlur(tally.astype(np.float32), (5, 5), 1, borderType=cv2.BORDER_CONSTANT)
+    votes, peaks = ballot[y, x] * (1 + 0.1 * weights), list[Array]()
     while len(peaks) < PEAKS and votes.max() > 0.01:
         best = votes.argmax()
         around = np.abs(shifts - shifts[best]).max(1) < 1.5 * cell

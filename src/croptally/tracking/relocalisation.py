@@ -34,11 +34,11 @@ def relocalise(
     seen = None
     if pictures:
         points = pictures[0].points_on(organs["box"])
-        found, seen = follow_far(*pictures, points, guess) if guess else (points, None)
+        moved, seen = follow_far(*pictures, points, guess) if guess else (points, None)
         if seen is None and len(known) < MIN_SHARED and (jump := recognise(*pictures)):
-            found, seen = follow_far(*pictures, points, jump)
+            moved, seen = follow_far(*pictures, points, jump)
         if seen:
-            traces = (found - points) / pictures[0].scale
+            traces = (moved - points) / pictures[0].scale
         elif len(known) < MIN_SHARED:
             return None
     hidden = sightings.cut[shared[known]] | organs["open"][known]
