@@ -41,14 +41,13 @@ def read_harvest(run: Run) -> Harvest:
     except ValueError as error:
         raise RunError(f"{path}: damaged, or written by a newer croptally") from error
     # The run may have been counted again since, by a model with other stages.
-    stages = tuple(stage for stage in stored.stages if stage in run.stages)
+    stages = tuple(filter(None, (_stage_named(run, name) for name in stored.stages)))
     return Harvest(stages=stages or run.ready_stages, share=stored.share)
 
 
 def write_harvest(run: Run, stages: tuple[str, ...] = (), share: float | None = None) -> None:
     """Change the stages, the share or both."""
-    folded = {stage.casefold(): stage for stage in run.stages}
-    named = [name if name in run.stages else folded.get(name.strip().casefold()) for name in stages]
+    named = [_stage_named(run, name) for name in stages]
     if None in named:
         unknown = stages[named.index(None)]
         raise InputError(f"{run.folder}: {unknown!r} is not one of {', '.join(run.stages)}")
@@ -58,3 +57,8 @@ def write_harvest(run: Run, stages: tuple[str, ...] = (), share: float | None = 
     chosen = tuple(stage for stage in run.stages if stage in named)
     harvest = Harvest(stages=chosen or before.stages, share=share or before.share)
     write_text(run.folder / HARVEST, harvest.model_dump_json(indent=2) + "\n")
+
+
+def _stage_named(run: Run, name: str) -> str | None:
+    folded = {stage.casefold(): stage for stage in run.stages}
+    return name if name in run.stages else folded.get(name.strip().casefold())
