@@ -13,14 +13,13 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx2
 import numpy as np
 
-from benchmarks.harness import CACHE, CROPTALLY, GAITS, organ_score, print_table, walks
+from benchmarks.app import finished, serving
+from benchmarks.harness import CACHE, GAITS, organ_score, print_table, walks
 from croptally import count
 from croptally.api.review import rebuild
 from croptally.core.boxes import as_boxes, iou
@@ -31,24 +30,6 @@ CORRECTIONS, PAUSE_SECONDS = 100, 0.1  # a quick hand, while the report is writt
 QUIET = "background-networking", "component-update", "sync", "quic", "gpu"
 TAUGHT_PHOTOS = 16
 SAME_ORGAN_IOU, GOOD_BOX_IOU, MIN_VISIBLE = 0.4, 0.7, 0.3
-
-
-@contextmanager
-def serving(folder):
-    def check(answer):
-        if answer.is_error:
-            sys.exit(answer.read().decode())
-
-    command = *CROPTALLY, "serve", folder, "--port", "0"
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            address, hooks = server.stdout.readline().split()[1], {"response": [check]}
-            with httpx2.Client(
-                base_url=f"{address}api", timeout=None, event_hooks=hooks, trust_env=False
-            ) as api:
-                yield api
-        finally:
-            server.terminate()
 
 
 def repeat(run, out, times):
@@ -153,14 +134,6 @@ def taught_walk(shared):
         tool = sys.executable, Path(shared, "tools/make_walk.py")
         subprocess.run([*tool, *paths, "--photos", str(TAUGHT_PHOTOS)], check=True)
     return folder
-
-
-def finished(api, **request):
-    job = api.post("/jobs", json=request).json()
-    while job["state"] in ("waiting", "running"):
-        time.sleep(1)
-        job = api.get(f"/jobs/{job['id']}").json()
-    return job["result"] or sys.exit(job["error"])
 
 
 def correct_from_truth(api, run, walk):

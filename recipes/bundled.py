@@ -1,6 +1,6 @@
 """Rebuild the bundled detectors.
 
-    python -m recipes.bundled PHOTOS [--crop tomato] [--minutes 6]
+    python -m recipes.bundled PHOTOS [--crop tomato]
 
 PHOTOS holds the sets that recipes/sources.py names. See docs/models.md.
 """
@@ -28,6 +28,8 @@ class Crop:
     stages: tuple[str, ...]
     mix: Mix
     scenes: int
+    epochs: int
+    start_from: str | None  # another crop's model
     simulated: float  # frames for each scene
     scored_on: tuple[str, ...]  # the sets whose held-out photos choose the thresholds
     uses: dict[str, str]  # by set, for the card
@@ -48,7 +50,9 @@ CROPS = {
             fruit={"tomato": 1},
             flowering=0.2,
         ),
-        scenes=20000,
+        scenes=6000,
+        epochs=14,
+        start_from=None,
         simulated=0.02,
         scored_on=("greenhouse-tomato", "plant-factory-tomato"),
         uses={
@@ -74,7 +78,9 @@ CROPS = {
             pasted=0.55,
             leafy=0.1,
         ),
-        scenes=8000,
+        scenes=2500,
+        epochs=6,
+        start_from="tomato",
         simulated=0,
         scored_on=("strawberry",),
         uses={
@@ -96,11 +102,8 @@ SETTINGS = TrainSettings().changed(
     {
         "long_side": 640,
         "stride_4": False,
-        "batch": 96,
-        "frozen_stride": 0,
-        "frozen_depthwise": False,
-        "validations": 3,
-        "augment.zoom": (0.55, 1.3),
+        "validations": 1,
+        "augment.zoom": (0.5, 1.5),
         "augment.mosaic": 0,
         "augment.on_organ": 0.4,
     }
@@ -120,19 +123,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("photos", type=Path, help="the folder that holds the sets")
     parser.add_argument("--crop", choices=CROPS, action="append", help="by default, all")
-    parser.add_argument("--minutes", type=float, default=6, help="of training, for each crop")
-    parser.add_argument("--scenes", type=int, help="how many to compose, for a quick trial")
+    parser.add_argument("--scale", type=float, default=1, help="times the scenes, and the time")
     parser.add_argument("--out", type=Path, default=MODELS)
     asked = parser.parse_args()
     photos = read_sources(asked.photos)
-    settings = SETTINGS.changed({"minutes": asked.minutes})
     asked.out.mkdir(parents=True, exist_ok=True)
     for name in asked.crop or CROPS:
         crop = CROPS[name]
         with tempfile.TemporaryDirectory() as work:
-            scenes = asked.scenes or crop.scenes
+            scenes = round(asked.scale * crop.scenes)
             dataset = training_set.build(crop, photos, Path(work, "scenes"), scenes, usable_cores())
-            train(dataset, Path(work, name), settings, card=card(name, photos))
+            settings = SETTINGS.changed({"epochs": crop.epochs})
+            parent = crop.start_from and asked.out / f"{crop.start_from}.onnx"
+            train(dataset, Path(work, name), settings, start_from=parent, card=card(name, photos))
             print(shutil.copy(Path(work, name, "model.onnx"), asked.out / f"{name}.onnx"))
 
 

@@ -68,7 +68,9 @@ class Canvas:
         columns = slice(max(left, 0), min(left + cutout.shape[1], self.side))
         if rows.start >= rows.stop or columns.start >= columns.stop:
             return
-        part = cutout[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+        part = cutout[
+            rows.start - top : rows.stop - top, columns.start - left : columns.stop - left
+        ]
         alpha, under = part[..., 3] * np.float32(1 / 255), self.image[rows, columns]
         if pad:
             light = 1 - shadow * cv2.blur(alpha, (2 * pad + 1, 2 * pad + 1))
@@ -84,7 +86,9 @@ class Canvas:
         for share, light in (1, 0.6), (0.7, 0.9), (0.35, 1.2):
             line = (curve - width * (1 - share) / 4).astype(np.int32)
             thickness = max(1, round(width * share))
-            cv2.polylines(self.image, [line], False, (colour * light).tolist(), thickness, cv2.LINE_AA)
+            cv2.polylines(
+                self.image, [line], False, (colour * light).tolist(), thickness, cv2.LINE_AA
+            )
         cv2.polylines(self.owners, [curve.astype(np.int32)], False, 0, max(1, round(width)))
 
     def regions(self):

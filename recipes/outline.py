@@ -37,7 +37,9 @@ def polygons(mask, least_share):
     """The parts of a mask that hold at least a share of it."""
     parts, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     least = max(2, least_share * mask.sum())
-    return [cv2.approxPolyDP(part, 0.7, True)[:, 0] for part in parts if cv2.contourArea(part) >= least]
+    return [
+        cv2.approxPolyDP(part, 0.7, True)[:, 0] for part in parts if cv2.contourArea(part) >= least
+    ]
 
 
 @torch.no_grad()
@@ -46,7 +48,9 @@ def outline(model, side, photo):
     embedded = model.get_image_embeddings(torch.tensor(image).float().permute(2, 0, 1)[None])
 
     def masks(logits):
-        return (functional.interpolate(logits[None], photo.size[::-1], mode="bilinear")[0] > 0).numpy()
+        return (
+            functional.interpolate(logits[None], photo.size[::-1], mode="bilinear")[0] > 0
+        ).numpy()
 
     organs, leaves = [], []
     if boxes := [organ.box for organ in photo.organs if organ.stage != DOUBTFUL]:
@@ -56,15 +60,23 @@ def outline(model, side, photo):
     # A third of one set gives leaves enough.
     if photo.source == "greenhouse-tomato" and int(photo.path.stem.removeprefix("tomato")) % 3 == 0:
         steps = (torch.arange(LEAF_GRID) + 0.5) * side / LEAF_GRID
-        found = model(image_embeddings=embedded, input_points=torch.cartesian_prod(steps, steps)[None, :, None])
+        found = model(
+            image_embeddings=embedded,
+            input_points=torch.cartesian_prod(steps, steps)[None, :, None],
+        )
         scores, order = found.iou_scores.flatten().sort(descending=True)
         taken = np.zeros(photo.size[::-1], bool)
-        for mask in masks(found.pred_masks[0].flatten(0, 1))[order[scores > LEAST_LEAF_SCORE].numpy()]:
+        for mask in masks(found.pred_masks[0].flatten(0, 1))[
+            order[scores > LEAST_LEAF_SCORE].numpy()
+        ]:
             area = mask.sum()
             if LEAST_LEAF_PIXELS < area < 0.45 * mask.size and (mask & taken).sum() < 0.3 * area:
                 taken |= mask
                 leaves.append(polygons(mask, 0.2))
-    return {"organs": [pack(each) for each in organs if each], "leaves": [pack(each) for each in leaves if each]}
+    return {
+        "organs": [pack(each) for each in organs if each],
+        "leaves": [pack(each) for each in leaves if each],
+    }
 
 
 def main():

@@ -118,7 +118,9 @@ class Composer:
         spread = size * np.array([wideness, 1 / wideness]) ** 0.5
         places = _pack(count, dense, rng) * spread + rng.uniform(0.05, 0.95, 2) * SIDE
         green, ripeness = colours.green_skin(rng), pick(rng, (0, 0, 0.15, 0.5, 0.9))
-        stalk = colours.from_hsv(rng.uniform(65, 115), rng.uniform(0.35, 0.8), between(rng, 45, 170))
+        stalk = colours.from_hsv(
+            rng.uniform(65, 115), rng.uniform(0.35, 0.8), between(rng, 45, 170)
+        )
         light, shadow = between(rng, 70, 215), rng.uniform(0, 0.9)
         for order, place in enumerate(places):
             kind = weighted(rng, self.mix.fruit)
@@ -173,9 +175,15 @@ class Composer:
         for place in middle + 1.2 * size * _pack(rng.integers(1, 6), False, rng):
             flower = pick(rng, self.cutouts["flower"])
             scale = size * between(rng, 0.75, 1.3) / math.sqrt(np.prod(flower.shape[:2]))
-            linear = turn(scale * pick(rng, (-1, 1)), scale * between(rng, 0.8, 1.25), rng.uniform(0, math.tau))
+            linear = turn(
+                scale * pick(rng, (-1, 1)),
+                scale * between(rng, 0.8, 1.25),
+                rng.uniform(0, math.tau),
+            )
             flower = reshape(flower, linear)
-            flower = cv2.transform(flower, np.diag([rng.uniform(0.97, 1.1), 1, rng.uniform(0.4, 1.1), 1]))
+            flower = cv2.transform(
+                flower, np.diag([rng.uniform(0.97, 1.1), 1, rng.uniform(0.4, 1.1), 1])
+            )
             root = middle - (0, 1.5 * size)
             canvas.stem((root, (place[0], root[1]), place), size * 0.05, stalk)
             canvas.paste(_lit(flower, between(rng, 140, 235), rng), place, "flower")
@@ -206,7 +214,11 @@ def _repaint_all(canvas, rng):
     """Give the photos' own tomatoes new colours, often that of the leaves around them."""
     green, ripeness = colours.green_skin(rng), pick(rng, (0, 0, 0.2, 0.5))
     around = np.array(cv2.mean(canvas.image)[:3], np.float32) + 1
-    if rng.random() < 0.5 and 60 < colours.hue_degrees(around) < 125 and around[2] < 0.75 * around[1]:
+    if (
+        rng.random() < 0.5
+        and 60 < colours.hue_degrees(around) < 125
+        and around[2] < 0.75 * around[1]
+    ):
         green = around / around.max()
     for index, span in canvas.regions():
         if canvas.stages[index] not in ("green", "red") or rng.random() < 0.1:
@@ -236,7 +248,9 @@ def _as_tomato(cutout, skin, stalk, rng):
         angle = rng.integers(2, 5) * (angle + 0.25 * np.sin(3 * angle + rng.uniform(0, 6)))
         crease = (1 - np.abs(np.sin(angle))) * rng.uniform(0.3, 0.9) + rng.uniform(0, 0.5)
         crease *= np.exp(-((away / (radius * rng.uniform(0.5, 1.1))) ** 2))
-        light *= cv2.GaussianBlur((1 - crease).clip(0.2, 1), (0, 0), radius * rng.uniform(0.02, 0.06))
+        light *= cv2.GaussianBlur(
+            (1 - crease).clip(0.2, 1), (0, 0), radius * rng.uniform(0.02, 0.06)
+        )
     shaded = pixels * light[..., None]
     for _ in range(rng.integers(3)):  # the sky's reflection
         (x, y), (wide, tall) = rng.normal((0, -0.2), 0.25), rng.uniform(0.06, 0.35, 2)

@@ -91,7 +91,9 @@ def read_sources(folder, outlines=None):
             shapes = outlines.get(key, {"organs": [], "leaves": []})
             organs = _organs(photo.path, own + added[key], [*map(unpack, shapes["organs"])])
             leaves = [*map(unpack, shapes["leaves"])]
-            photos.append(Photo(name, photo.path, photo.size, organs, leaves, _held_out(name, photo)))
+            photos.append(
+                Photo(name, photo.path, photo.size, organs, leaves, _held_out(name, photo))
+            )
     return photos
 
 

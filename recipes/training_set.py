@@ -14,7 +14,7 @@ from croptally.simulation.tomato import STAGES as SIMULATED_STAGES
 from recipes.scenes import Composer
 from recipes.sources import bounds
 
-HELD_OUT_SCENES = 150
+HELD_OUT_SCENES = 100
 _maker = None  # each worker process has its own
 
 
@@ -87,12 +87,16 @@ def _simulate(seed):
     (shot,) = simulation.photos("tomato", 1, seed=seed)
     truth, names = shot.truth, SIMULATED_STAGES
     plain = truth.visibility >= simulation.MIN_LABEL_VISIBILITY
-    stages = [names[stage] if seen else None for stage, seen in zip(truth.stages, plain, strict=True)]
+    stages = [
+        names[stage] if seen else None for stage, seen in zip(truth.stages, plain, strict=True)
+    ]
     return shot.pixels, truth.boxes, stages
 
 
 def _labelled(crop, path, size, boxes, names, split, source):
     """An organ that is doubtful, or of another crop, is neither owed nor background."""
-    stages = np.array([crop.stages.index(name) if name in crop.stages else -1 for name in names], int)
+    stages = np.array(
+        [crop.stages.index(name) if name in crop.stages else -1 for name in names], int
+    )
     every = frozenset(range(len(crop.stages)))
     return LabelledPhoto(path, size, boxes, stages.clip(0), stages < 0, every, split, source)
