@@ -7,7 +7,7 @@ import numpy as np
 from croptally.core.boxes import Array
 from croptally.tracking.association import Alignment
 from croptally.tracking.atlas import Atlas
-from croptally.tracking.confirmation import BIRTH_MERIT
+from croptally.tracking.confirmation import BIRTH_MERIT, is_reliable
 from croptally.tracking.organs import Sightings, corrected, share_in_view, uncertainty
 from croptally.tracking.pictures import Picture
 from croptally.tracking.pose import Pose
@@ -31,7 +31,8 @@ class Recall:
         self._tried_at = self._fixed_at = 0.0  # on the views' odometer
 
     def remember(self, organs: Array, picture: Picture | None, pose: Pose) -> None:
-        if self._views.due(pose):
+        # An organ glimpsed just where the camera turns must be in some view too.
+        if self._views.due(pose, organs["id"][is_reliable(organs) & (organs["sightings"] > 1)]):
             seen, boxes = organs["sighting"] >= 0, organs["box"].astype(np.float32)
             odometer = self._views.odometer(pose)
             view = View(pose, odometer, organs["id"].copy(), boxes, uncertainty(organs), seen)

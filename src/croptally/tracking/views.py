@@ -15,6 +15,7 @@ from croptally.tracking.pose import Pose, transform
 SPACING = 0.06  # distances are in frame lengths
 NEAR = 0.25  # parallax makes a view farther away a worse guide than dead reckoning
 REACH = 0.8  # views farther apart share too little
+MAX_AT_A_SPOT = 5
 MAX_PICTURES = 1500  # about 25 MB. Older views keep their organs' boxes alone.
 MILESTONE, MAX_SEARCHED = 0.3, 40  # the spacing and number of views searched when the map is lost
 
@@ -41,7 +42,7 @@ class View:
 
 
 class Views:
-    """Any spot keeps its first view and its latest, so their number grows with the ground."""
+    """A spot keeps its first view, its latest, and a few that alone show some organ."""
 
     def __init__(self) -> None:
         self._cells: dict[tuple[int, ...], list[View]] = defaultdict(list)
@@ -50,9 +51,12 @@ class Views:
         self._milestones: deque[View] = deque(maxlen=MAX_SEARCHED)
         self._latest: View | None = None
 
-    def due(self, pose: Pose) -> bool:
-        latest = self._latest and self._latest.pose
-        return not latest or latest.stretch != pose.stretch or latest.distance(pose) >= SPACING
+    def due(self, pose: Pose, ids: Array) -> bool:
+        """Whether the latest view is too far away, or lacks one of these organs."""
+        latest = self._latest
+        if latest is None or latest.pose.stretch != pose.stretch:
+            return True
+        return latest.pose.distance(pose) >= SPACING or not np.isin(ids, latest.ids).all()
 
     def odometer(self, pose: Pose) -> float:
         """The length of the path through the stored views, which leaves out the shake."""
@@ -60,9 +64,12 @@ class Views:
         return latest.odometer + min(latest.pose.distance(pose), 1.0) if latest else 0.0
 
     def add(self, view: View, picture: Picture | None) -> None:
-        same_spot = self._near(view.pose, 0.7 * SPACING)
-        for _, old in sorted(same_spot, key=lambda pair: pair[1].odometer)[1:]:
-            self._forget(old)
+        near = (old for _, old in self._near(view.pose, 0.7 * SPACING))
+        same_spot = sorted(near, key=lambda old: old.odometer)
+        for age, old in enumerate(same_spot[1:], 2):
+            kept = np.concatenate([same_spot[0].ids, view.ids])
+            if age >= MAX_AT_A_SPOT or np.isin(old.ids[old.seen], kept).all():
+                self._forget(old)
         if picture or len(view.ids):
             self._cells[_cell(view.pose)].append(view)
         if not self._milestones or view.odometer - self._milestones[-1].odometer > MILESTONE:
