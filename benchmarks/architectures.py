@@ -1,7 +1,6 @@
 """What each architecture costs, with random weights: python -m benchmarks.architectures ../shared
 
 With --train, the papers' networks are trained beside yolov5s and swift on laboro-tomato instead.
-That needs a GPU, or hours.
 """
 
 import argparse
@@ -22,15 +21,21 @@ from croptally.training.export import to_onnx
 SIDE = 448
 STEP_BATCH, STEP_SIDE, STEPS = 4, 256, 3
 COMPARED = "fpndyh-yolov5", "yolo-deepsort", "yolov5s", "swift"
+# As small as still shows the organs, so that one core trains all four in under an hour.
 EQUAL_BUDGET = {
-    "minutes": 4,
-    "long_side": SIDE,
-    "crop_side": 256,
-    "batch": 24,
-    "optimiser.learning_rate": 0.003,
+    "epochs": 70,
+    "long_side": 224,
+    "crop_side": 96,
+    "batch": 48,
+    "optimiser.learning_rate": 0.004,
     "validations": 4,
     "frozen_stride": 0,
     "frozen_depthwise": False,
+    "augment.zoom": (0.75, 1.2),
+    "augment.on_organ": 0.9,
+    "augment.mosaic": 0,
+    "augment.motion_blur": 0,
+    "augment.softness": 0,
 }
 
 

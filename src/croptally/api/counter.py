@@ -275,10 +275,10 @@ class Counter:
             row_metres=self._row_length,
             left_out=survey.left_out,
             doubtful=dict(zip(self._stages, doubtful.round(2).tolist(), strict=True)),
-            warnings=[*notices, *[STOPPED] * stopped, *[NO_CROP] * (not organs)],
+            warnings=(*notices, *[STOPPED] * stopped, *[NO_CROP] * (not organs)),
             elapsed_seconds=round(time.perf_counter() - self._started, 3),
             fingerprint=self._fingerprint,
-            organs=organs,
+            organs=tuple(organs),
             views=self._evidence.views({t: organ.id for organ in organs for t in organ.tracks}),
         )
 

@@ -35,7 +35,7 @@ def count(
 ) -> Run: ...
 @overload
 def count(footage: str | Path | None = ..., model: Any = ..., **options: Any) -> Tally: ...
-def count(
+def count(  # type: ignore[misc]
     footage: str | Path | None = None,
     model: str | Path | Detector = DEFAULT_DETECTOR,
     *,
@@ -84,7 +84,7 @@ def count(
         elif not isinstance(model, Detector):
             model = load_detector(model, settings, threads or _detector_threads(source.size))
         counter = Counter(
-            (earlier and earlier.model) if given else model,
+            earlier.model if earlier else None if given else model,
             out=out,
             overwrite=overwrite,
             stages=given.table.stage_names if given else (),

@@ -116,7 +116,7 @@ class Evidence:
         _write(layout.view_path(folder, keyframe.frame), encode_jpeg(image, VIEW_QUALITY))
         step = keyframe.step
         assert step.detections is not None
-        pose = None if step.pose is None else _rounded(step.pose.ravel(), 5)
+        pose = None if step.pose is None else tuple(_rounded(step.pose.ravel(), 5))
         view = View(frame=keyframe.frame, seconds=round(keyframe.seconds, 3), pose=pose)
         boxes = list(map(tuple, _rounded(step.detections.boxes[step.ids > 0], 1)))
         self._views.append((view, step.ids[step.ids > 0].tolist(), boxes))

@@ -62,17 +62,18 @@ class Register:
             return known
         best_track = ledger.best(tracks)
         numbers = [self._numbers[track] for track in tracks if track in self._numbers]
+        left, top, right, bottom = (round(edge, 1) for edge in ledger.entries[best_track].best_box)
         organ = Organ(
             id=min(numbers or [self._numbers.setdefault(tracks[0], len(self._numbers) + 1)]),
             stage=self._stages[ledger.stage(tracks)],
-            probabilities=[round(share, 3) for share in ledger.probabilities(tracks)],
+            probabilities=tuple(round(share, 3) for share in ledger.probabilities(tracks)),
             confidence=round(sum(sum(entry.votes) for entry in entries) / sightings, 3),
             tracks=tracks,
             sightings=sightings,
             first_seconds=round(min(entry.first_seconds for entry in entries), 3),
             last_seconds=round(max(entry.last_seconds for entry in entries), 3),
             frame=ledger.entries[best_track].best_frame,
-            box=[round(edge, 1) for edge in ledger.entries[best_track].best_box],
+            box=(left, top, right, bottom),
         )
         known = self._known[tracks] = _Known(organ, best_track)
         return known

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -212,7 +213,7 @@ def _print_details(run: "Run") -> None:
             print(f"{title}: {run.folder / name}")
 
 
-def _refuse(situation: str, *options: dict[str, object]) -> None:
+def _refuse(situation: str, *options: Mapping[str, object]) -> None:
     for name, value in itertools.chain.from_iterable(each.items() for each in options):
         if value:
             raise InputError(f"{name} does not go with {situation}")

@@ -7,15 +7,14 @@ import typer
 from typer import Argument, Option
 
 from croptally.cli.display import print_table, progress_bars
+from croptally.cli.training import Changes, Datasets, Renames, Seed, changed_settings
 
 commands = typer.Typer()
 
 
 @commands.command()
 def ablate(
-    datasets: Annotated[
-        list[Path], Argument(metavar="DATASET...", help="Folders of VOC, YOLO or COCO labels.")
-    ],
+    datasets: Datasets,
     out: Annotated[Path, Option(metavar="DIR", help="Where the models and the tables go.")],
     arch: Annotated[
         list[str],
@@ -30,30 +29,22 @@ def ablate(
     preset: Annotated[
         str | None, Option(metavar="NAME", help="Train all as cabbage-paper or tomato-paper does.")
     ] = None,
-    rename: Annotated[
-        list[str] | None,
-        Option(metavar="OLD=NEW", help="Rename or merge a stage; 'OLD=' drops it. Repeatable."),
-    ] = None,
-    seed: Annotated[int | None, Option(help="Seeds the new weights and the crops.")] = None,
-    changes: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="Any setting of 'train'. Repeatable."),
-    ] = None,
+    rename: Renames = None,
+    seed: Seed = None,
+    changes: Changes = None,
 ) -> None:
     """Train several architectures alike, and compare them. Run it again to resume."""
     from croptally.api import ablation
     from croptally.api.labels import parse_renames
     from croptally.api.training import training_settings
-    from croptally.cli.training import parse_setting
 
-    options = {"minutes": minutes, "epochs": epochs, "seed": seed}
-    given = {name: value for name, value in options.items() if value is not None}
+    given = changed_settings(changes, minutes=minutes, epochs=epochs, seed=seed)
     with progress_bars() as progress:
         result = ablation.ablate(
             datasets,
             [name for names in arch for name in names.replace(",", " ").split()],
             out,
-            training_settings(preset, dict(map(parse_setting, changes or ())) | given),
+            training_settings(preset, given),
             rename=parse_renames(rename or []),
             on_fault=lambda fault: typer.echo(f"warning: {fault}", err=True),
             progress=progress,

@@ -12,12 +12,23 @@ from croptally.cli.display import progress_bars
 
 commands = typer.Typer()
 
+Datasets = Annotated[
+    list[Path], Argument(metavar="DATASET...", help="Folders of VOC, YOLO or COCO labels.")
+]
+Renames = Annotated[
+    list[str] | None,
+    Option(metavar="OLD=NEW", help="Rename or merge a stage; 'OLD=' drops it. Repeatable."),
+]
+Seed = Annotated[int | None, Option(help="Seeds the new weights and the crops.")]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Any setting, such as long_side=1280. Repeatable."),
+]
+
 
 @commands.command()
 def train(
-    datasets: Annotated[
-        list[Path], Argument(metavar="DATASET...", help="Folders of VOC, YOLO or COCO labels.")
-    ],
+    datasets: Datasets,
     out: Annotated[Path, Option(metavar="DIR", help="Where model.onnx and the curves go.")],
     arch: Annotated[
         str | None,
@@ -37,25 +48,16 @@ def train(
     preset: Annotated[
         str | None, Option(metavar="NAME", help="cabbage-paper or tomato-paper.")
     ] = None,
-    rename: Annotated[
-        list[str] | None,
-        Option(metavar="OLD=NEW", help="Rename or merge a stage; 'OLD=' drops it. Repeatable."),
-    ] = None,
-    seed: Annotated[int | None, Option(help="Seeds the new weights and the crops.")] = None,
-    changes: Annotated[
-        list[str] | None,
-        Option(
-            "--set", metavar="NAME=VALUE", help="Any setting, such as long_side=1280. Repeatable."
-        ),
-    ] = None,
+    rename: Renames = None,
+    seed: Seed = None,
+    changes: Changes = None,
 ) -> None:
     """Train a detector on labelled photos."""
     from croptally.api import training
     from croptally.api.labels import parse_renames
 
-    options = {"architecture": arch, "minutes": minutes, "epochs": epochs, "seed": seed}
-    given = {name: value for name, value in options.items() if value is not None}
-    settings = training.training_settings(preset, dict(map(parse_setting, changes or ())) | given)
+    given = changed_settings(changes, architecture=arch, minutes=minutes, epochs=epochs, seed=seed)
+    settings = training.training_settings(preset, given)
     with progress_bars() as progress:
         trained = training.train(
             datasets,
@@ -73,7 +75,13 @@ def train(
     print(f"mAP50 {card.scores['map50']:.3f}, mAP50-95 {card.scores['map50_95']:.3f}. {card.notes}")
 
 
-def parse_setting(text: str) -> tuple[str, Any]:
+def changed_settings(changes: list[str] | None, **options: object) -> dict[str, Any]:
+    """What --set asks for, and then the options that were given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return dict(map(_parse_setting, changes or ())) | given
+
+
+def _parse_setting(text: str) -> tuple[str, Any]:
     """A value is JSON, such as 0.5 or [0.5, 1.5], or else plain text."""
     name, _, value = text.partition("=")
     try:

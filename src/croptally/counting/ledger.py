@@ -85,4 +85,4 @@ class Ledger:
 
 def _cut(boxes: Array, frame: Frame) -> Array:
     margins = np.concatenate([boxes[:, :2], frame.size - boxes[:, 2:]], 1)
-    return (margins < EDGE_PIXELS).any(1)
+    return margins.min(1) < EDGE_PIXELS
