@@ -6,14 +6,19 @@ PHOTOS holds the sets that recipes/sources.py names. See docs/models.md.
 """
 
 import argparse
-import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import onnx
+
+from croptally.api.photos import photo_frame
 from croptally.api.training import train
-from croptally.core.card import Credit
+from croptally.core.card import CARD_KEY, Credit
 from croptally.core.cores import usable_cores
+from croptally.detection.detector import Detector
+from croptally.detection.search import SCORING_MIN_SCORE
+from croptally.metrics.detection import score_detections
 from croptally.training.settings import TrainSettings
 from recipes import training_set
 from recipes.scenes import Mix
@@ -56,7 +61,7 @@ CROPS = {
         simulated=0.02,
         scored_on=("greenhouse-tomato", "plant-factory-tomato"),
         uses={
-            "greenhouse-tomato": "stages, and boxes for fruit that had none, are model-labelled",
+            "greenhouse-tomato": "stages are model-labelled",
             "plant-factory-tomato": "flowers are model-labelled",
             "field-tomato": "half-ripe fruit is red",
             "apple": "apples stand in for tomatoes; their stages are model-labelled",
@@ -65,8 +70,7 @@ CROPS = {
         notes=(
             "Half-ripe fruit is red once orange covers about half of it, and green before. Trained "
             "on scenes composed from the photos, with fruit repainted and pasted by model-labelled "
-            "outlines, and on a few simulated frames. Thresholds and scores come from held-out "
-            "photos and scenes composed from them, so expect less on another farm. Flowers were "
+            "outlines, and on a few simulated frames. Flowers were "
             "learnt from under a hundred examples of one dwarf variety."
         ),
     ),
@@ -91,8 +95,7 @@ CROPS = {
         },
         notes=(
             "Trained on scenes composed from the photos, with berries pasted by model-labelled "
-            "outlines. Thresholds and scores come from held-out photos and scenes composed from "
-            "them, so expect less on another farm. Flowers are not a stage."
+            "outlines. Flowers are not a stage."
         ),
     ),
 }
@@ -103,6 +106,7 @@ SETTINGS = TrainSettings().changed(
         "long_side": 640,
         "stride_4": False,
         "validations": 1,
+        "augment.motion_blur": 0.15,
         "augment.zoom": (0.5, 1.5),
         "augment.mosaic": 0,
         "augment.on_organ": 0.4,
@@ -116,7 +120,32 @@ def card(name, photos):
         Credit(name=source, photos=count, credit=SOURCES[source].credit, note=crop.uses[source])
         for source, count in training_set.photos_used(crop, photos).items()
     ]
-    return {"name": name, "licence": LICENCE, "notes": crop.notes, "training_data": credits}
+    return {"name": name, "licence": LICENCE, "training_data": credits}
+
+
+def publish(model, crop, held_out, path):
+    """Save a trained model, with the thresholds of best F1 on the held-out photos.
+
+    These sets label organs too small or hidden to be found. Training's own thresholds make up for
+    those with false boxes, which doubles the error on other farms.
+    """
+    detector = Detector(model, min_score=SCORING_MIN_SCORE)
+    side = detector.card.long_side
+    found = [detector(photo_frame(photo.path, side), every_stage=True) for photo in held_out]
+    scores = score_detections(held_out, found, crop.stages)
+    by_stage = scores.by_stage.items()
+    measured = {
+        "thresholds": {name: round(own.best_f1_threshold, 3) for name, own in by_stage},
+        "scores": {"map50": round(scores.map50, 4), "map50_95": round(scores.map50_95, 4)}
+        | {f"ap50_{name}": round(own.ap50, 4) for name, own in by_stage},
+        "notes": f"{crop.notes} Scores, and thresholds of best F1, are from {len(held_out)} "
+        "held-out photos of the same sets, so expect less on another farm.",
+    }
+    graph = onnx.load(detector.path)
+    final = detector.card.model_copy(update=measured)
+    onnx.helper.set_model_props(graph, {CARD_KEY: final.model_dump_json()})
+    onnx.save(graph, path)
+    print(path, final.scores)
 
 
 def main():
@@ -136,7 +165,7 @@ def main():
             settings = SETTINGS.changed({"epochs": crop.epochs})
             parent = crop.start_from and asked.out / f"{crop.start_from}.onnx"
             train(dataset, Path(work, name), settings, start_from=parent, card=card(name, photos))
-            print(shutil.copy(Path(work, name, "model.onnx"), asked.out / f"{name}.onnx"))
+            publish(Path(work, name), crop, dataset.split("valid"), asked.out / f"{name}.onnx")
 
 
 if __name__ == "__main__":

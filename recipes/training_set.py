@@ -14,16 +14,14 @@ from croptally.simulation.tomato import STAGES as SIMULATED_STAGES
 from recipes.scenes import Composer
 from recipes.sources import bounds
 
-HELD_OUT_SCENES = 100
 _maker = None  # each worker process has its own
 
 
 def build(crop, photos, folder, scenes, processes):
     """Write the pictures into a folder. The same arguments give the same set."""
     folder.mkdir(parents=True, exist_ok=True)
-    jobs = [("train", "composed", index) for index in range(scenes)]
-    jobs += [("train", "simulated", index) for index in range(round(scenes * crop.simulated))]
-    jobs += [("valid", "composed", index) for index in range(min(HELD_OUT_SCENES, scenes))]
+    jobs = [("composed", index) for index in range(scenes)]
+    jobs += [("simulated", index) for index in range(round(scenes * crop.simulated))]
     maker = _Maker(crop, photos, folder)
     with multiprocessing.Pool(processes, _adopt, (maker,)) as pool:
         made = pool.map(_make, jobs, chunksize=16)
@@ -57,20 +55,16 @@ class _Maker:
     def __init__(self, crop, photos, folder):
         self.crop, self.folder = crop, folder
         used = [photo for photo in photos if photo.source in crop.mix.backgrounds]
-        self.composers = {
-            split: Composer([photo for photo in used if photo.held_out == out], crop.mix)
-            for split, out in (("train", False), ("valid", True))
-        }
+        self.composer = Composer([photo for photo in used if not photo.held_out], crop.mix)
 
-    def __call__(self, split, source, index):
-        rng = np.random.default_rng((index, split == "valid"))
-        if source == "composed":
-            image, boxes, stages = self.composers[split].compose(rng)
-        else:
-            image, boxes, stages = _simulate(index)
-        path = self.folder / f"{split}-{source}-{index}.jpg"
+    def __call__(self, source, index):
+        rng = np.random.default_rng((index, 0))
+        image, boxes, stages = (
+            self.composer.compose(rng) if source == "composed" else _simulate(index)
+        )
+        path = self.folder / f"{source}-{index}.jpg"
         path.write_bytes(encode_jpeg(image, int(rng.integers(70, 96))))
-        return _labelled(self.crop, path, image.shape[1::-1], boxes, stages, split, source)
+        return _labelled(self.crop, path, image.shape[1::-1], boxes, stages, "train", source)
 
 
 def _adopt(maker):
