@@ -24,6 +24,9 @@ from croptally.tracking.organs import (
 WELL_EXPLAINED = 0.6  # the share of the expected pairs that ends the search for a better motion
 SNUG = 0.25  # of a box's side
 SECOND_GUESS_COST = 4
+# How far an organ's own flow may stray from the motion, in squared deviations. One missed twice
+# may be hidden, and then flow follows whatever shows in its place.
+FLOW_GATE, MISSED_FLOW_GATE = 9, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +120,7 @@ def _paired(
         costs = pair_costs(moved, sightings)
     else:
         by_flow, surprise = traced(organs, by_motion, motion, traces)
-        agree = surprise < 9
+        agree = surprise < np.where(organs["streak"] >= 2, MISSED_FLOW_GATE, FLOW_GATE)
         moved = np.where(agree, by_flow, by_motion)
         costs = pair_costs(moved, sightings) + np.where(agree, surprise, 0)[:, None]
         # Either may be wrong: flow is caught by look-alikes and by things that pass in front.
