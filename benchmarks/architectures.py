@@ -24,6 +24,7 @@ COMPARED = "fpndyh-yolov5", "yolo-deepsort", "yolov5s", "swift"
 # As small as still shows the organs, so that one core trains all four in under an hour.
 EQUAL_BUDGET = {
     "epochs": 70,
+    "start_weights": "imagenet",
     "long_side": 224,
     "crop_side": 96,
     "batch": 48,

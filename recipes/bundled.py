@@ -103,6 +103,7 @@ CROPS = {
 # The scenes already vary in scale, light and clutter, so the trainer adds little.
 SETTINGS = TrainSettings().changed(
     {
+        "start_weights": "imagenet",
         "long_side": 640,
         "stride_4": False,
         "validations": 1,

@@ -16,10 +16,13 @@ from croptally.core.boxes import iou
 from croptally.core.errors import DatasetError, InputError, ModelError
 from croptally.core.frames import ArrayFrame
 from croptally.datasets.combine import load_datasets
+from croptally.detection.catalogue import find_model
 from croptally.detection.detector import Detector
 from croptally.detection.runtime import open_session
 from croptally.training.export import Deployed
+from croptally.training.plan import plan
 from croptally.training.record import Record
+from croptally.training.settings import TrainSettings
 from croptally.training.validation import Validator
 from croptally.training.weights import load_net
 from tests.training.toy import QUICK, discs, write_discs
@@ -144,7 +147,7 @@ def test_the_command_trains_a_papers_network_to_a_time_budget(folder, tmp_path):
 def test_two_processes_share_one_training(folder, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    words = "--epochs 4 --set backbone_weights=random --set batch=4 --set crop_side=64"
+    words = "--epochs 4 --set start_weights=random --set batch=4 --set crop_side=64"
     words += " --set validations=2 --set int8=false --set device=cpu"
     command = [
         sys.executable,
@@ -196,3 +199,11 @@ def test_refusals_name_the_cause_and_leave_nothing(trained, folder, tmp_path):
     with pytest.raises(ModelError, match="holds weights"):
         train(folder, out, QUICK, start_from=tmp_path / "stripped.onnx")
     assert not out.exists()
+
+
+def test_by_default_training_starts_from_the_bundled_detector(folder):
+    record, net = plan(load_datasets([folder]), TrainSettings(), None, {"name": "mine"})
+    bundled, card = load_net(find_model("tomato"))
+    assert torch.equal(net.head[0].weight, bundled.head[0].weight)
+    assert record.card.training_data[:-1] == card.training_data
+    assert (record.starts_trained, record.card.licence) == (True, "")

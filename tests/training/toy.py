@@ -10,7 +10,7 @@ from croptally.training.settings import TrainSettings
 COLOURS = {"green": (30, 200, 30), "red": (220, 30, 30)}
 QUICK = TrainSettings().changed(
     {
-        "backbone_weights": "random",
+        "start_weights": "random",
         "crop_side": 64,
         "batch": 8,
         "epochs": 1,

@@ -28,7 +28,7 @@ class Row:
     """One architecture. Precision, recall and F1 are means over stages, each at its best F1."""
 
     architecture: str
-    start: str  # "ImageNet" or "random"
+    start: str  # the `start_weights` of swift, and "random" for the others
     parameters: int
     gflops: float
     latency_ms: float
@@ -161,7 +161,7 @@ def _row(record: Record, model: Path, scores: DetectionScores) -> Row:
     card = record.card
     return Row(
         architecture=card.architecture,
-        start="ImageNet" if record.starts_trained else "random",
+        start=record.settings.start_weights if record.starts_trained else "random",
         parameters=card.parameters or 0,
         gflops=gflops(card.architecture, len(card.stages), card.long_side),
         latency_ms=latency_ms(model, card.long_side),

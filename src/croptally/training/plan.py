@@ -12,6 +12,7 @@ import torch
 from croptally.core.card import Credit, ModelCard
 from croptally.core.errors import DatasetError, InputError
 from croptally.core.labels import Dataset
+from croptally.detection.catalogue import DEFAULT_DETECTOR, find_model
 from croptally.nets.architectures import build, count_parameters
 from croptally.nets.detector import DetectorNet
 from croptally.nets.swift import Swift
@@ -47,7 +48,7 @@ def plan(
 
     torch.manual_seed(settings.seed)
     net = build(settings.architecture, len(dataset.stages))
-    from_imagenet = isinstance(net, Swift) and settings.backbone_weights != "random"
+    earlier = parent_card.training_data if parent_card else ()
     if parent and parent_card:
         if type(parent) is not type(net):
             raise InputError(
@@ -56,14 +57,17 @@ def plan(
         inherit(net, dataset.stages, parent, parent_card.stages)
     elif not isinstance(net, Swift):
         anchor_loss_for(net, box_sides(photos, long_side))  # clusters the network's anchors
-    elif from_imagenet:
-        load_backbone(net, settings.backbone_weights)
+    elif settings.start_weights == "bundled":
+        bundled, bundled_card = load_net(find_model(DEFAULT_DETECTOR))
+        inherit(net, dataset.stages, bundled, bundled_card.stages)
+        earlier = bundled_card.training_data
+    elif settings.start_weights != "random":
+        load_backbone(net, settings.start_weights)
 
     sets = [
         Credit(name=name, photos=count)
         for name, count in Counter(photo.source for photo in photos).items()
     ]
-    earlier = parent_card.training_data if parent_card else ()
     draft = ModelCard.model_validate(
         {
             "architecture": settings.architecture,
@@ -84,7 +88,8 @@ def plan(
         settings=settings,
         card=draft,
         labels_digest=digest(dataset),
-        starts_trained=from_imagenet or parent is not None,
+        starts_trained=bool(parent)
+        or (isinstance(net, Swift) and settings.start_weights != "random"),
     )
     return record, net
 

@@ -101,8 +101,9 @@ class TrainSettings(Frozen):
     augment: Augment = Augment()
     optimiser: Optimiser = Optimiser()
 
-    # "imagenet" (from the Hugging Face hub or its cache), "random", or a .safetensors file.
-    backbone_weights: str = "imagenet"
+    # What swift starts from, unless a model is given: "bundled" (the default detector), "imagenet"
+    # (timm's backbone, from the Hugging Face hub), "random", or that backbone's .safetensors file.
+    start_weights: str = "bundled"
     # The backbone's layers down to this stride keep their trained weights, which saves time.
     frozen_stride: Literal[0, 4, 8, 16, 32] = 4
     # So do its depthwise filters, whose gradients take half of a step on a CPU.

@@ -82,5 +82,5 @@ def _imagenet_file() -> str:
     except Exception as error:  # the hub's errors vary with its HTTP library
         raise ModelError(
             f"{repository}: the backbone cannot be downloaded from huggingface.co. Connect once, "
-            f"or train --from tomato, or copy its {name} here and --set backbone_weights=PATH"
+            f"or copy its {name} here and --set start_weights=PATH"
         ) from error
