@@ -26,6 +26,7 @@ from recipes.sources import SOURCES, read_sources
 
 MODELS = Path(__file__).parents[1] / "src/croptally/models"
 LICENCE = "Apache-2.0; keep the credits of the training data"
+MOST_THRESHOLD = 0.4  # organs score lower on another farm than on the held-out photos
 
 
 @dataclass(frozen=True)
@@ -136,11 +137,13 @@ def publish(model, crop, held_out, path):
     scores = score_detections(held_out, found, crop.stages)
     by_stage = scores.by_stage.items()
     measured = {
-        "thresholds": {name: round(own.best_f1_threshold, 3) for name, own in by_stage},
+        "thresholds": {
+            name: round(min(own.best_f1_threshold, MOST_THRESHOLD), 3) for name, own in by_stage
+        },
         "scores": {"map50": round(scores.map50, 4), "map50_95": round(scores.map50_95, 4)}
         | {f"ap50_{name}": round(own.ap50, 4) for name, own in by_stage},
-        "notes": f"{crop.notes} Scores, and thresholds of best F1, are from {len(held_out)} "
-        "held-out photos of the same sets, so expect less on another farm.",
+        "notes": f"{crop.notes} Scores, and thresholds of best F1 up to {MOST_THRESHOLD}, are "
+        f"from {len(held_out)} held-out photos of the same sets, so expect less on another farm.",
     }
     graph = onnx.load(detector.path)
     final = detector.card.model_copy(update=measured)

@@ -11,6 +11,9 @@ from croptally.tracking.organs import Sightings, share_in_view, usual_merit
 
 # The score at which a given detection is taken to be as likely false as true.
 DEFAULT_THRESHOLD = 0.3
+# A model's thresholds are set on photos. Organs score lower in video, and false boxes that flicker
+# are rejected anyway, so counts balance at this share of them.
+VIDEO_SHARE = 0.8
 MAX_MERIT = 2.4  # so that no single sighting, however sure, outweighs the misses around it
 BIRTH_MERIT = 0.5
 # Looks this far apart, in frame lengths or in frames, err independently and weigh 1.
@@ -30,7 +33,7 @@ STUCK_NEARNESS = 0.4
 
 
 def merits(scores: Array, stages: Array, thresholds: tuple[float, ...]) -> Array:
-    bars = np.maximum(thresholds, 0.05)[stages] if thresholds else DEFAULT_THRESHOLD
+    bars = VIDEO_SHARE * np.maximum(thresholds, 0.05)[stages] if thresholds else DEFAULT_THRESHOLD
     return np.clip(scores.astype(float) / bars, 0, MAX_MERIT)
 
 
