@@ -89,7 +89,7 @@ def test_a_backbone_out_of_reach_gets_a_clear_error(net, monkeypatch, tmp_path):
 
     monkeypatch.setattr(weights, "try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr(weights, "hf_hub_download", offline)
-    with pytest.raises(ModelError, match=r"cannot be downloaded.*--from"):
+    with pytest.raises(ModelError, match=r"cannot be downloaded.*start_weights=PATH"):
         weights.load_backbone(net, "imagenet")
     with pytest.raises(ModelError, match="absent"):
         weights.load_backbone(net, str(tmp_path / "absent"))

@@ -16,7 +16,7 @@ from croptally.runs.records import Organ, Result
 COVERAGE = 0.9
 DEVIATIONS = 1.645  # the half-width of a normal distribution's central 90%
 # Missed organs for each organ's worth of doubt. `python -m benchmarks.ranges` fits it.
-MISSED_PER_DOUBT = 2.6
+MISSED_PER_DOUBT = 1.6
 
 Range = tuple[int, int]
 
