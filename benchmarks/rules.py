@@ -4,11 +4,9 @@ python -m benchmarks.rules ../shared [--first-seed N] [--only WORD]
 """
 
 import argparse
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from benchmarks.harness import GAITS, organ_score, print_table, walks
-from croptally import count
+from benchmarks.accuracy import score
+from benchmarks.harness import GAITS, print_table, walks
 
 WAYS = {
     "map": {},
@@ -20,14 +18,11 @@ WAYS = {
 }
 
 
-def score(shared, walk, choices):
-    with TemporaryDirectory() as out:
-        count(walk / "walk.mp4", detections=walk / "det.txt", out=out, **choices)
-        return organ_score(shared, walk / "gt.txt", Path(out, "tracks.txt"))
-
-
 def row(shared, folders, choices):
-    scores = [score(shared, walk, choices) for walk in folders]
+    scores = [
+        score(shared, walk / "gt.txt", walk / "walk.mp4", detections=walk / "det.txt", **choices)
+        for walk in folders
+    ]
     wrong = sum(each["missed"] + each["duplicates"] + each["false"] for each in scores)
     pooled = wrong / sum(each["organs"] for each in scores)
     return [f"{error:.1%}" for error in (*(each["organ_error"] for each in scores), pooled)]

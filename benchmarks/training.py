@@ -1,8 +1,7 @@
 """What `train` gives with its defaults: python -m benchmarks.training ../shared PART...
 
 accuracy  15 minutes on each of --sets; trained models are kept in the cache and used again
-walks     the six walks, end to end, with the laboro-tomato model or --model
-latency   that model against --peer, an ONNX export of YOLO26n at 384×640
+latency   the laboro-tomato model, or --model, against --peer, an ONNX export of YOLO26n at 384×640
 memory    the peak of training on laboro-tomato, and on ten copies of it
 """
 
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import CACHE, CROPTALLY, measure, organ_score, print_table, walks
+from benchmarks.harness import CACHE, CROPTALLY, measure, print_table
 from croptally.detection.detector import Detector
 from croptally.detection.runtime import open_session
 from croptally.training.export import to_onnx
@@ -54,27 +53,6 @@ def accuracy(options):
         )
     print_table(
         ["valid", "network", "long side", "epochs", "mAP50", "mAP50-95", "last mAP50"], rows
-    )
-
-
-def six_walks(options):
-    model, scores = options.model or trained(options, SETS[0]), {}
-    with tempfile.TemporaryDirectory() as scratch:
-        for gait, folder in walks(options.shared, options.first_seed).items():
-            out = Path(scratch, gait)
-            measure([*CROPTALLY, "count", folder / "walk.mp4", "--model", model, "--out", out])
-            scores[gait] = organ_score(options.shared, folder / "gt.txt", out / "tracks.txt")
-    counts = "organs", "counted", "missed", "duplicates", "false", "wrong_stage"
-    pooled = {name: sum(score[name] for score in scores.values()) for name in counts}
-    pooled["organ_error"] = sum(pooled[name] for name in counts[2:5]) / pooled["organs"]
-    pooled["stage_accuracy"] = np.mean([score["stage_accuracy"] for score in scores.values()])
-    shares = "organ_error", "stage_accuracy"
-    print_table(
-        ["", *counts, *shares],
-        [
-            [gait, *(score[name] for name in counts), *(f"{score[name]:.1%}" for name in shares)]
-            for gait, score in (scores | {"all": pooled}).items()
-        ],
     )
 
 
@@ -122,7 +100,7 @@ def memory(options):
     print_table(["training photos", "peak MB"], rows)
 
 
-PARTS = {"accuracy": accuracy, "walks": six_walks, "latency": latency, "memory": memory}
+PARTS = {"accuracy": accuracy, "latency": latency, "memory": memory}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
@@ -132,7 +110,6 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--minutes", type=float, default=15)
-    parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--peer", type=Path)
     options = parser.parse_args()

@@ -46,6 +46,7 @@ def render_report(run: Run) -> str:
     script = asset("report.js")
     template = environment().get_template("report.html")
     return template.render(
+        title=result.footage.name,
         run=run,
         result=result,
         footage=result.footage,
