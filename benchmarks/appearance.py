@@ -14,10 +14,10 @@ from torch.nn import functional
 
 import croptally
 from benchmarks.harness import print_table, walks
-from croptally.api.appearance import tracked_identities
 from croptally.detection.catalogue import APPEARANCE, DEFAULT_DETECTOR, find_model
+from croptally.experiments.appearance import tracked_identities
+from croptally.experiments.appearance_learning import recognition, start_network
 from croptally.nets.appearance import SIDE
-from croptally.training.appearance import recognition, start_network
 
 
 def correlation(crops):

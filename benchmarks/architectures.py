@@ -11,12 +11,12 @@ from pathlib import Path
 import torch
 
 from benchmarks.harness import CACHE, print_table
-from croptally.api.ablation import ablate
-from croptally.api.training import training_settings
 from croptally.core.architectures import ARCHITECTURES
+from croptally.experiments.ablation import ablate
+from croptally.experiments.cost import gflops, latency_ms
 from croptally.nets.architectures import build
-from croptally.training.cost import gflops, latency_ms
 from croptally.training.export import to_onnx
+from croptally.training.train import training_settings
 
 SIDE = 448
 STEP_BATCH, STEP_SIDE, STEPS = 4, 256, 3

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import croptally
 from benchmarks.harness import CACHE, organ_score, print_table
-from croptally.api.ablation import ablate
-from croptally.api.simulate import RowSettings, simulate, simulate_photos
-from croptally.api.training import training_settings
-from croptally.metrics.counts import CountScores
+from croptally.experiments.ablation import ablate
+from croptally.farm.agreement import CountScores
+from croptally.simulation.writing import RowSettings, simulate, simulate_photos
+from croptally.training.train import training_settings
 
 PHOTOS, VIDEOS = 50, 5
 # As in the paper, a bed is 2 m long. Every bud passes the middle of the frame.

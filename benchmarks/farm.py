@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.harness import CROPTALLY, measure, print_table
 from croptally import Detector, count
-from croptally.api.simulate import RowSettings, simulate
+from croptally.simulation.writing import RowSettings, simulate
 
 DIFFERENT_ROWS = 4
 

@@ -63,7 +63,9 @@ def labelled_set(shared, number):
             pixels = cv2.resize(read_photo(photo.path), None, fx=scale, fy=scale)
             return NewPhoto(f"IMG_{index}", pixels, photo.boxes * scale, photo.stages)
 
-        write_dataset(folder, source.stages, map(enlarged, range(number), source.photos))
+        write_dataset(
+            folder, source.stages, map(enlarged, range(number), source.photos, strict=False)
+        )
     return folder
 
 

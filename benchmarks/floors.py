@@ -14,8 +14,8 @@ def frames(video):
 
 def network():
     from croptally.detection.catalogue import find_model
+    from croptally.detection.inference import padded_batch
     from croptally.detection.runtime import open_session
-    from croptally.detection.search import padded_batch
 
     session = open_session(find_model("tomato"))
     return lambda image: session.run(None, {"image": padded_batch(image)})

@@ -12,9 +12,9 @@ from benchmarks.harness import print_table
 from croptally import Counter
 from croptally.core.boxes import areas, centres, clip, from_centres, sides
 from croptally.core.detections import Detections
-from croptally.datasets.mot import read_mot
 from croptally.media.footage import open_footage
-from croptally.tracking.pose import transform
+from croptally.tables.mot import read_mot
+from croptally.tracking.map.pose import transform
 
 # Name → footage, and a bundled model or a file of detections.
 CLIPS = {

@@ -21,8 +21,8 @@ import numpy as np
 from benchmarks.app import finished, serving
 from benchmarks.harness import CACHE, GAITS, organ_score, print_table, walks
 from croptally import count
-from croptally.api.review import rebuild
 from croptally.core.boxes import as_boxes, iou
+from croptally.review.session import rebuild
 from croptally.runs import layout
 
 ORGANS = 5000

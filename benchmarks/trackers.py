@@ -20,13 +20,13 @@ import supervision
 from trackers import ByteTrackTracker
 
 from benchmarks.harness import print_table
-from croptally.api.scores import score_tracks
 from croptally.core.boxes import from_centres
 from croptally.core.detections import Detections
 from croptally.core.frames import Frame
-from croptally.datasets.mot import read_mot, write_mot
-from croptally.tracking.bytetrack import ByteTrack
-from croptally.tracking.tracker_settings import ByteTrackSettings
+from croptally.metrics.tracking import score_tracks
+from croptally.tables.mot import read_mot, write_mot
+from croptally.tracking.sort.bytetrack import ByteTrack
+from croptally.tracking.sort.settings import ByteTrackSettings
 
 SEQUENCES = ("TUD-Campus", "TUD-Stadtmitte", "KITTI-17")
 PUBLISHED = {"TUD-Campus": (52.6, 55.8), "TUD-Stadtmitte": (56.4, 64.5)}

@@ -10,11 +10,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from croptally.api.appearance import fit_appearance
 from croptally.cli.display import progress_bars
 from croptally.core import boxes as geometry
 from croptally.core.card import Credit
 from croptally.core.frames import shrink
+from croptally.experiments.appearance import fit_appearance
 from croptally.media.photos import read_photo
 from croptally.nets.appearance import SIDE
 from recipes.sources import DOUBTFUL, SOURCES, read_sources

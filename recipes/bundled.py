@@ -12,14 +12,14 @@ from pathlib import Path
 
 import onnx
 
-from croptally.api.photos import photo_frame
-from croptally.api.training import train
 from croptally.core.card import CARD_KEY, Credit
 from croptally.core.cores import usable_cores
 from croptally.detection.detector import Detector
-from croptally.detection.search import SCORING_MIN_SCORE
+from croptally.detection.inference import SCORING_MIN_SCORE
+from croptally.detection.photos import photo_frame
 from croptally.metrics.detection import score_detections
 from croptally.training.settings import TrainSettings
+from croptally.training.train import train
 from recipes import training_set
 from recipes.scenes import Mix
 from recipes.sources import SOURCES, read_sources

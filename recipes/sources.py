@@ -20,7 +20,7 @@ from recipes.colours import stage_of
 
 LABELS = Path(__file__).with_name("labels")
 OUTLINES = LABELS / "outlines.json.xz"
-DOUBTFUL = "doubtful"  # neither owed by a detector nor held against it
+DOUBTFUL = "doubtful"  # ignored in scoring
 BY_COLOUR = "fruit"  # a box whose stage the colour rule gives
 LEAST_OUTLINE_IOU = 0.4  # the sets' boxes are often a third wider than the fruit
 HELD_OUT_ONE_IN = 12

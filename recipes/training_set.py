@@ -88,7 +88,7 @@ def _simulate(seed):
 
 
 def _labelled(crop, path, size, boxes, names, split, source):
-    """An organ that is doubtful, or of another crop, is neither owed nor background."""
+    """An organ that is doubtful, or of another crop, is ignored in training."""
     stages = np.array(
         [crop.stages.index(name) if name in crop.stages else -1 for name in names], int
     )

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from croptally.api.simulate import RowSettings, simulate
 from croptally.cli.main import app
+from croptally.simulation.writing import RowSettings, simulate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from croptally.core.architectures import ARCHITECTURES, TABLES
+from croptally.experiments.cost import gflops
 from croptally.nets import architectures
 from croptally.nets.architectures import count_parameters
 from croptally.nets.blocks import Conv, ShuffleUnit
@@ -12,7 +13,6 @@ from croptally.nets.cbam import CBAM
 from croptally.nets.dyhead import WIDTH, DyHead, TaskAwareness
 from croptally.nets.necks import WeightedFusion
 from croptally.nets.yolo import DESIGNS, build_yolo
-from croptally.training.cost import gflops
 
 
 def shapes_only(name):

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import cv2
 import numpy as np
 
-from croptally.api.review import rebuild
 from croptally.media.photos import encode_jpeg
+from croptally.review.session import rebuild
 from croptally.runs import layout
 from croptally.runs.records import Footage, Organ, Result, View
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from croptally.api.review import correct, read_harvest, rebuild
 from croptally.cli.main import app
 from croptally.core.errors import InputError
 from croptally.core.notices import Notice
@@ -16,6 +15,7 @@ from croptally.report.density import density
 from croptally.report.drawing import stage_colours
 from croptally.report.page import render_report
 from croptally.report.strip import draw_strip
+from croptally.review.session import correct, read_harvest, rebuild
 from croptally.runs import layout
 from tests.report.rows import COLOURS, STEP, make_run
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from croptally import open_run
-from croptally.api.review import Review, correct, files_lag
 from croptally.core.errors import InputError, RunError
+from croptally.review.session import Review, correct, files_lag
 from croptally.runs import actions, layout
 from croptally.runs.carry import expected_boxes
 from croptally.runs.revision import Revision

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from croptally import correct, count, open_run
-from croptally.api.review import read_harvest, rebuild
 from croptally.core.errors import RunError
+from croptally.review.session import read_harvest, rebuild
 
 STORED = Path(__file__).with_name("format-1")
 COUNTS = json.loads((STORED / "counts.json").read_bytes())

@@ -10,8 +10,8 @@ from croptally.core.boxes import areas, clip, from_centres
 from croptally.core.detections import Detections
 from croptally.core.frames import Frame
 from croptally.counting.ledger import Ledger
-from croptally.tracking.map_settings import MapSettings
-from croptally.tracking.row_map import RowMap
+from croptally.tracking.map.row_map import RowMap
+from croptally.tracking.map.settings import MapSettings
 
 SIZE = WIDTH, HEIGHT = 640, 360
 MIDDLE = np.array(SIZE) / 2

@@ -1,7 +1,7 @@
 import numpy as np
 
-from croptally.tracking import kalman
-from croptally.tracking.kalman import BoxFilter
+from croptally.tracking.sort import kalman
+from croptally.tracking.sort.kalman import BoxFilter
 
 
 def as_box(x, y, w, h):

@@ -11,7 +11,7 @@ import pytest
 
 from croptally.core.detections import Detections
 from croptally.core.frames import Frame
-from croptally.tracking.row_map import RowMap
+from croptally.tracking.map.row_map import RowMap
 from tests.tracking.scenes import SIZE, WIDTH, Count, Scene, Shot, row
 
 either_way = pytest.mark.parametrize("pixels", [True, False], ids=["pixels", "boxes"])

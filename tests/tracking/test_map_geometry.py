@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from croptally.core.boxes import from_centres
 from croptally.core.detections import Detections
-from croptally.tracking.constellation import likely_shifts
-from croptally.tracking.depth import Gauge
-from croptally.tracking.motion import Anchors, Motion
-from croptally.tracking.organs import ORGAN
-from croptally.tracking.pose import Pose, Similarity, transform
+from croptally.tracking.map.constellation import likely_shifts
+from croptally.tracking.map.depth import Gauge
+from croptally.tracking.map.motion import Anchors, Motion
+from croptally.tracking.map.organs import ORGAN
+from croptally.tracking.map.pose import Pose, Similarity, transform
 from tests.tracking.scenes import SIZE, Count, Shot
 
 seeds = st.integers(0, 2**32 - 1)
@@ -50,22 +50,24 @@ def test_the_motion_between_poses_is_the_sum_of_the_steps(steps):
 @given(shifts, seeds)
 def test_the_fit_finds_the_slide_among_outliers(slide, seed):
     rng = np.random.default_rng(seed)
-    points, nearness = scattered(rng, 50), rng.uniform(0.3, 1.5, 50)
-    true = nearness[:, None] * [slide.real, slide.imag]
+    points, inverse_depth = scattered(rng, 50), rng.uniform(0.3, 1.5, 50)
+    true = inverse_depth[:, None] * [slide.real, slide.imag]
     traces = np.vstack([rng.normal(0, 30, (8, 2)), true[8:]])
-    anchors = Anchors.traced(points, traces, nearness, np.full(50, 0.02**2), SIZE)
+    anchors = Anchors.traced(points, traces, inverse_depth, np.full(50, 0.02**2), SIZE)
     motion = Motion.about(SIZE, Similarity(1, 0.8 * slide), 0.002, 0.1).fitted(anchors)
-    assert np.abs(motion.predict(points, nearness)[0] - true).mean() < 1.5
+    assert np.abs(motion.predict(points, inverse_depth)[0] - true).mean() < 1.5
 
 
 @given(st.floats(20, 100), st.floats(-0.2, 0.2), st.floats(0.7, 1.4), seeds)
 def test_a_new_scale_of_depth_moves_nothing(slide, pan, factor, seed):
     rng = np.random.default_rng(seed)
-    points, nearness = scattered(rng, 9), rng.uniform(0.5, 1.5, 9)
+    points, inverse_depth = scattered(rng, 9), rng.uniform(0.5, 1.5, 9)
     motion = Motion.about(SIZE, Similarity(1, slide), 0.002, 0.1)
     motion.terms[3] = pan * slide
-    rescaled = Gauge(motion, 1, factor).applied(points, nearness)
-    assert rescaled * factor * slide == pytest.approx(motion.predict(points, nearness)[0][:, 0])
+    rescaled = Gauge(motion, 1, factor).applied(points, inverse_depth)
+    assert rescaled * factor * slide == pytest.approx(
+        motion.predict(points, inverse_depth)[0][:, 0]
+    )
 
 
 def test_a_lens_does_not_push_a_hidden_organ_into_a_farther_row():
@@ -73,9 +75,9 @@ def test_a_lens_does_not_push_a_hidden_organ_into_a_farther_row():
     motion.terms[9] = -40  # things slow down towards the frame's sides
     organs = np.zeros(2, ORGAN)
     organs["box"], organs["sighting"] = [[310, 0, 330, 20], [620, 0, 640, 20]], [0, -1]
-    organs["nearness"] = 1
+    organs["inverse_depth"] = 1
     Gauge(motion, 0.5).apply(organs)
-    assert organs["nearness"] == pytest.approx([1, 1])
+    assert organs["inverse_depth"] == pytest.approx([1, 1])
 
 
 @given(shifts, seeds)

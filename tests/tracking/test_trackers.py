@@ -4,9 +4,9 @@ import pytest
 from croptally.core.boxes import centres
 from croptally.core.detections import Detections
 from croptally.core.frames import ArrayFrame, Frame
-from croptally.tracking.bytetrack import ByteTrack
-from croptally.tracking.deepsort import DeepSort
-from croptally.tracking.tracker_settings import ByteTrackSettings, DeepSortSettings
+from croptally.tracking.sort.bytetrack import ByteTrack
+from croptally.tracking.sort.deepsort import DeepSort
+from croptally.tracking.sort.settings import ByteTrackSettings, DeepSortSettings
 
 FPS, SIZE = 30, (400, 100)
 RED, GREEN = (255, 0, 0), (0, 255, 0)

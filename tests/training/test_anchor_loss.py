@@ -5,9 +5,9 @@ from torchvision.ops import box_iou, complete_box_iou
 
 from croptally.nets.anchor_head import OBJECTNESS, AnchorHead
 from croptally.nets.yolo import build_yolo
-from croptally.training.anchor_loss import AnchorLoss, anchor_loss_for, complete_iou, match
 from croptally.training.anchors import cluster_anchors
-from croptally.training.targets import IGNORED, PADDING, Targets
+from croptally.training.losses.anchor import AnchorLoss, anchor_loss_for, complete_iou, match
+from croptally.training.losses.targets import IGNORED, PADDING, Targets
 
 STRIDES = 8, 16, 32
 

@@ -1,9 +1,9 @@
 import pytest
 
-from croptally.api.training import training_settings
 from croptally.core.errors import InputError
 from croptally.training.scale import choose_scale
 from croptally.training.settings import TrainSettings
+from croptally.training.train import training_settings
 from tests.training.toy import labelled
 
 

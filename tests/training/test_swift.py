@@ -7,8 +7,8 @@ from croptally.core.errors import ModelError
 from croptally.nets.architectures import build
 from croptally.nets.swift import BACKBONE
 from croptally.training import weights
-from croptally.training.swift_loss import SwiftLoss
-from croptally.training.targets import IGNORED, PADDING, Targets
+from croptally.training.losses.swift import SwiftLoss
+from croptally.training.losses.targets import IGNORED, PADDING, Targets
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,6 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from croptally.api.training import train
 from croptally.cli.main import app
 from croptally.core.boxes import iou
 from croptally.core.errors import DatasetError, InputError, ModelError
@@ -23,6 +22,7 @@ from croptally.training.export import Deployed
 from croptally.training.plan import plan
 from croptally.training.record import Record
 from croptally.training.settings import TrainSettings
+from croptally.training.train import train
 from croptally.training.validation import Validator
 from croptally.training.weights import load_net
 from tests.training.toy import QUICK, discs, write_discs

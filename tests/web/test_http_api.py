@@ -11,11 +11,11 @@ import pytest
 from fastapi.testclient import TestClient
 
 from croptally import correct, count, load_datasets, open_run
-from croptally.api.reviewed_frames import export_frames
-from croptally.api.workspace import safe_name
 from croptally.core.errors import RunError
+from croptally.review.frames import export_frames
 from croptally.runs import layout
 from croptally.web.app import MAX_UPLOAD_BYTES, STATIC, open_app
+from croptally.web.workspace import safe_name
 from tests.report.rows import make_run
 
 

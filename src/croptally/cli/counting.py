@@ -14,7 +14,7 @@ from croptally.cli.options import PARTIAL, RUNS, default_folder, parse_size
 from croptally.core.errors import InputError
 
 if TYPE_CHECKING:
-    from croptally.api.counting import Run
+    from croptally.counting.footage import Run
 
 
 commands = typer.Typer()
@@ -113,8 +113,8 @@ def count(
     One input writes its run into DIR. Several, or a folder of videos, write DIR/NAME/ each, with
     DIR/counts.csv and DIR/overview.html.
     """
-    from croptally.api import counting
-    from croptally.api.live import is_live
+    from croptally.counting import footage as counting
+    from croptally.counting.live import is_live
 
     inputs = inputs or []
     options: dict[str, Any] = {
@@ -178,7 +178,7 @@ def demo(
     ] = None,
 ) -> None:
     """Render a tomato row, count it, and compare with the truth."""
-    from croptally.api.demo import demo
+    from croptally.counting.demo import demo
 
     with progress_bars() as progress:
         run, truth = demo(out or default_folder("demo"), progress=progress)
@@ -188,7 +188,7 @@ def demo(
     _print_details(run)
 
 
-def _print_run(run: "Run") -> None:
+def _print_run(run: Run) -> None:
     rows = [(stage, number, run.ranges[stage]) for stage, number in run.stages.items()]
     rows.append(("total", run.total, run.total_range))
     print_table(
@@ -198,7 +198,7 @@ def _print_run(run: "Run") -> None:
     _print_details(run)
 
 
-def _print_details(run: "Run") -> None:
+def _print_details(run: Run) -> None:
     result = run.result
     frames, seconds = result.footage.frames, result.elapsed_seconds
     print(f"\n{frames} frames in {seconds:.1f} s, {result.footage.keyframes} of them searched.")

@@ -34,4 +34,4 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        print(line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:]), sep="  ")
+        print(line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:], strict=False), sep="  ")

@@ -10,14 +10,14 @@ from croptally.cli.display import print_table, progress_bars
 from croptally.cli.options import PARTIAL
 
 if TYPE_CHECKING:
-    from croptally.api.farm import Farm
+    from croptally.farm.counting import Farm
 
 commands = typer.Typer()
 Runs = Annotated[list[Path], Argument(metavar="RUN", help="Runs, or folders of runs.")]
 
 
-def run_farm(inputs: list[str], out: Path, **options: Any) -> "Farm":
-    from croptally.api.farm import count_farm
+def run_farm(inputs: list[str], out: Path, **options: Any) -> Farm:
+    from croptally.farm.counting import count_farm
 
     with progress_bars() as progress:
         farm = count_farm(inputs, out, progress=progress, **options)
@@ -54,7 +54,7 @@ def calibrate(
     ),
 ) -> None:
     """Fit factors to manual counts or weights of a few rows."""
-    from croptally.api.calibration import calibrate
+    from croptally.farm.calibration import calibrate
 
     fitted = calibrate(table, runs, out)
     named = [(f.name, f) for f in fitted.calibration.factors]
@@ -79,7 +79,7 @@ def estimate_yield(
     ] = None,
 ) -> None:
     """Estimate true numbers or weights, with 90% ranges."""
-    from croptally.api.calibration import estimate_yield
+    from croptally.farm.calibration import estimate_yield
 
     result = estimate_yield(runs, calibration, out)
     factors = result.calibration.factors

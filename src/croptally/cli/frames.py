@@ -22,7 +22,7 @@ def frames(
     ] = None,
 ) -> None:
     """Take frames from a video, as photos to label."""
-    from croptally.api.frames import take_frames
+    from croptally.datasets.frames import take_frames
 
     with progress_bars() as progress:
         photos, notices = take_frames(video, out, every, count, progress)

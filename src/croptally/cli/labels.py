@@ -13,7 +13,7 @@ from croptally.cli.options import default_folder
 from croptally.core.errors import DatasetError
 
 if TYPE_CHECKING:
-    from croptally.api.labels import Check
+    from croptally.datasets.checking import Check
 
 FAULTS_SHOWN = 10  # of each kind
 
@@ -34,7 +34,7 @@ def check(
     ] = False,
 ) -> None:
     """Check labelled photos before training: boxes by stage, sizes, leaks and faults."""
-    from croptally.api import labels
+    from croptally.datasets import checking as labels
 
     folder = out or default_folder("check")
     with progress_bars() as progress:
@@ -53,7 +53,7 @@ def check(
         raise DatasetError(str(result.faults[0]))
 
 
-def _print_census(result: "Check") -> None:
+def _print_census(result: Check) -> None:
     photos = result.photos
     print(
         f"{' and '.join(result.formats)} labels on {sum(photos.values())} photos, "
@@ -77,7 +77,7 @@ def _print_census(result: "Check") -> None:
     )
 
 
-def _print_faults(result: "Check", table: Path) -> None:
+def _print_faults(result: Check, table: Path) -> None:
     print()
     seen: Counter[str] = Counter()
     for fault in result.faults:

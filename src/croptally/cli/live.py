@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 if TYPE_CHECKING:
-    from croptally.api.live import Organ, Tally
+    from croptally.counting.live import Organ, Tally
 
 LINE_FORMAT = 1
 _FIELDS = {"id", "stage", "confidence", "first_seconds", "last_seconds", "frame", "box"}
 
 
-def run_live(source: str, out: Path, **options: Any) -> "Tally":
-    from croptally.api.live import count_live
+def run_live(source: str, out: Path, **options: Any) -> Tally:
+    from croptally.counting.live import count_live
 
     shown = ""
 
@@ -35,5 +35,5 @@ def run_live(source: str, out: Path, **options: Any) -> "Tally":
     return run
 
 
-def _print_organ(organ: "Organ") -> None:
+def _print_organ(organ: Organ) -> None:
     print(json.dumps({"format": LINE_FORMAT, **organ.model_dump(include=_FIELDS)}), flush=True)

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from croptally import __version__
 from croptally.cli import (
     counting,
     farm,
@@ -21,6 +20,7 @@ from croptally.cli import (
     training,
 )
 from croptally.core.errors import CroptallyError, describe
+from croptally.core.version import VERSION
 
 REFUSED = 2
 
@@ -40,7 +40,7 @@ for module in counting, photos, review, farm, frames, labels, training, papers, 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"croptally {__version__}")
+        print(f"croptally {VERSION}")
         raise typer.Exit
 
 

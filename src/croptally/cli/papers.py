@@ -34,9 +34,9 @@ def ablate(
     changes: Changes = None,
 ) -> None:
     """Train several architectures alike, and compare them. Run it again to resume."""
-    from croptally.api import ablation
-    from croptally.api.labels import parse_renames
-    from croptally.api.training import training_settings
+    from croptally.datasets.checking import parse_renames
+    from croptally.experiments import ablation
+    from croptally.training.train import training_settings
 
     given = changed_settings(changes, minutes=minutes, epochs=epochs, seed=seed)
     with progress_bars() as progress:
@@ -67,7 +67,7 @@ def heat_maps(
     ] = None,
 ) -> None:
     """Draw a heat map for each stage, and the feature maps after each attention module."""
-    from croptally.api import heat_maps
+    from croptally.experiments import heat_maps
 
     print(*heat_maps.heat_maps(photo, out, model, channel), sep="\n")
 
@@ -90,7 +90,7 @@ def train_appearance(
     seed: Annotated[int, Option(min=0, max=2**32, help="Seeds the split and the batches.")] = 0,
 ) -> None:
     """Train DeepSORT's appearance network, and score it on organs that it never saw."""
-    from croptally.api import appearance
+    from croptally.experiments import appearance
 
     with progress_bars() as progress:
         card = appearance.train_appearance(

@@ -32,7 +32,7 @@ def detect(
     long_side: LongSide = None,
 ) -> None:
     """Find and count the organs on photos, and write annotated copies."""
-    from croptally.api.photos import detect
+    from croptally.detection.photos import detect
 
     out = out or default_folder("photos")
     with progress_bars() as progress:
@@ -71,8 +71,8 @@ def evaluate(
     ] = False,
 ) -> None:
     """Score a model on labelled photos."""
-    from croptally.api.evaluation import evaluate
-    from croptally.api.labels import parse_renames
+    from croptally.datasets.checking import parse_renames
+    from croptally.metrics.evaluation import evaluate
 
     out = out or (None if as_json else default_folder("eval"))
     with progress_bars() as progress:
@@ -116,7 +116,7 @@ def models(
     as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
 ) -> None:
     """List the bundled models with their cards, and the networks that can be trained."""
-    from croptally.api.models import list_models
+    from croptally.detection.listing import list_models
 
     listing = list_models(names or ())
     if as_json:

@@ -37,7 +37,7 @@ def report(
     ] = None,
 ) -> None:
     """Write a run's report and tables again. The rule for the harvest is kept with the run."""
-    from croptally.api.review import REPORT, read_harvest, rebuild
+    from croptally.review.session import REPORT, read_harvest, rebuild
 
     rebuilt = rebuild(run, ready or (), ready_share)
     rule = read_harvest(rebuilt)
@@ -61,7 +61,7 @@ def export(
     ] = False,
 ) -> None:
     """Write the frames that are marked as reviewed, with their boxes, as a dataset for `train`."""
-    from croptally.api.reviewed_frames import export_frames
+    from croptally.review.frames import export_frames
 
     with progress_bars() as progress:
         exported = export_frames(runs, out, format=format, unreviewed=unreviewed, progress=progress)

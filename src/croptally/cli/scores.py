@@ -11,7 +11,7 @@ from typer import Argument, Option
 from croptally.cli.display import print_table
 
 if TYPE_CHECKING:
-    from croptally.api.scores import Agreement, StageScore
+    from croptally.farm.agreement import Agreement, StageScore
 
 commands = typer.Typer()
 AsJson = Annotated[bool, Option("--json", help="Print JSON, with shares from 0 to 1.")]
@@ -24,9 +24,9 @@ def score_tracks(
     as_json: AsJson = False,
 ) -> None:
     """Score tracks against the truth: HOTA, MOTA and IDF1."""
-    from croptally.api import scores
+    from croptally.metrics import tracking
 
-    score = scores.score_tracks(truth, tracks)
+    score = tracking.score_tracks(truth, tracks)
     if as_json:
         print(json.dumps(asdict(score)))
         return
@@ -52,7 +52,7 @@ def score_counts(
     as_json: AsJson = False,
 ) -> None:
     """Score runs against manual counts, pooled and per video."""
-    from croptally.api import scores
+    from croptally.farm import scores
 
     score = scores.score_counts(table, runs)
     for column in score.unused_columns:
@@ -87,7 +87,7 @@ def score_counts(
     )
 
 
-def _cells(agreement: "Agreement") -> tuple[object, ...]:
+def _cells(agreement: Agreement) -> tuple[object, ...]:
     shares = _percent(agreement.signed_error, "+"), _percent(agreement.accuracy)
     return agreement.manual, agreement.counted, *shares
 
@@ -96,14 +96,14 @@ def _percent(share: float | None, sign: str = "") -> str:
     return "-" if share is None else f"{share:{sign}.1%}"
 
 
-def _fields(agreement: "Agreement") -> dict[str, object]:
+def _fields(agreement: Agreement) -> dict[str, object]:
     return asdict(agreement) | {
         "signed_error": agreement.signed_error,
         "accuracy": agreement.accuracy,
     }
 
 
-def _stage_fields(stage: "StageScore") -> dict[str, object]:
+def _stage_fields(stage: StageScore) -> dict[str, object]:
     return {
         "pooled": _fields(stage.pooled),
         "per_video_accuracy": stage.per_video_accuracy,

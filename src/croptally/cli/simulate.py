@@ -37,8 +37,8 @@ def simulate(
     seed: Annotated[int, Option(help="Equal seeds give equal rows.")] = 0,
 ) -> None:
     """Render a row whose true count is known, or labelled photos to train on."""
-    from croptally.api.simulate import RowSettings, simulate, simulate_photos
     from croptally.cli.options import parse_size
+    from croptally.simulation.writing import RowSettings, simulate, simulate_photos
 
     scene: dict[str, Any] = {"crop": crop, "seed": seed}
     scene["size"] = parse_size(frame_size) if frame_size else None

@@ -53,8 +53,8 @@ def train(
     changes: Changes = None,
 ) -> None:
     """Train a detector on labelled photos."""
-    from croptally.api import training
-    from croptally.api.labels import parse_renames
+    from croptally.datasets.checking import parse_renames
+    from croptally.training import train as training
 
     given = changed_settings(changes, architecture=arch, minutes=minutes, epochs=epochs, seed=seed)
     settings = training.training_settings(preset, given)

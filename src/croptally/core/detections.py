@@ -21,7 +21,7 @@ class Detections:
     @classmethod
     def of(
         cls, boxes: ArrayLike = (), scores: ArrayLike = (), stages: ArrayLike = ()
-    ) -> "Detections":
+    ) -> Detections:
         """Check and convert values from outside."""
         try:
             found = cls(
@@ -46,5 +46,5 @@ class Detections:
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def __getitem__(self, which: Array | slice) -> "Detections":
+    def __getitem__(self, which: Array | slice) -> Detections:
         return Detections(self.boxes[which], self.scores[which], self.stages[which])

@@ -37,7 +37,7 @@ class ArrayFrame(Frame):
     pixels: Array
 
     @classmethod
-    def of(cls, pixels: Array, index: int = 0, seconds: float = 0.0) -> "ArrayFrame":
+    def of(cls, pixels: Array, index: int = 0, seconds: float = 0.0) -> ArrayFrame:
         return cls(index, seconds, (pixels.shape[1], pixels.shape[0]), pixels)
 
     @property

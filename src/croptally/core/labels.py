@@ -15,7 +15,7 @@ class LabelledPhoto:
     size: Size  # upright
     boxes: Array  # (n, 4)
     stages: Array  # (n,) indices into the dataset's stages
-    difficult: Array  # (n,) bool: neither owed by a detector nor held against it
+    difficult: Array  # (n,) bool: ignored in scoring
     # The stages that this photo's set labels. Any other stage may be in view without a box.
     labelled: frozenset[int]
     split: Split

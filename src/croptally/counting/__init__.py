@@ -1,1 +1,1 @@
-"""From identities to counts: the stage vote, counting rules, ranges and calibration."""
+"""The `Counter`: its settings, the papers' rules, the stage vote and the evidence."""

@@ -1,1 +1,1 @@
-"""Labelled photos and MOT files: readers, writers, splits and checks."""
+"""Labelled photos: readers, writers, splits and checks."""

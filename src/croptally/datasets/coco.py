@@ -10,7 +10,7 @@ from croptally.core.labels import Split
 from croptally.datasets.folder import PhotoIndex, written_path
 from croptally.datasets.own_splits import split_named
 from croptally.datasets.records import Faults, WrittenBox, WrittenLabels
-from croptally.datasets.text import read_text, stage_name
+from croptally.tables.text import read_text, stage_name
 
 MAX_JSON_BYTES = 2**30
 MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
@@ -54,7 +54,7 @@ def _parse(file: Path) -> Any:
         return json.loads(read_text(file, MAX_JSON_BYTES))
     except json.JSONDecodeError as error:
         raise DatasetError(f"{file}:{error.lineno}: broken JSON ({error.msg})") from error
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise LimitError(f"{file}: nested too deeply, or holds a huge number") from None
 
 

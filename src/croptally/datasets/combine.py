@@ -12,7 +12,7 @@ from croptally.core.labels import Dataset, LabelledPhoto, Split
 from croptally.core.progress import Progress, silent
 from croptally.datasets.reading import read_set
 from croptally.datasets.records import Fault, FaultKind
-from croptally.datasets.text import stage_key, stage_name
+from croptally.tables.text import stage_key, stage_name
 
 FAULTS_TOLD = 3  # of each kind, in each set
 

@@ -27,7 +27,7 @@ class Folder:
     files: tuple[Path, ...]  # in natural order
 
     @classmethod
-    def scan(cls, root: Path) -> "Folder":
+    def scan(cls, root: Path) -> Folder:
         files: list[Path] = []
         seen = set()
         # Sets are often put together from links to folders.

@@ -8,7 +8,6 @@ from croptally.datasets.coco import read_coco
 from croptally.datasets.folder import Folder, PhotoIndex, pair
 from croptally.datasets.own_splits import is_split_list, mark_own_splits, split_named
 from croptally.datasets.records import Faults, WrittenLabels
-from croptally.datasets.text import read_names
 from croptally.datasets.voc import read_voc
 from croptally.datasets.yolo import read_yolo
 from croptally.datasets.yolo_names import (
@@ -18,6 +17,7 @@ from croptally.datasets.yolo_names import (
     given_yaml,
     names_by_folder,
 )
+from croptally.tables.text import read_names
 
 
 @dataclass

@@ -7,8 +7,8 @@ from pathlib import Path
 from croptally.core.labels import Split
 from croptally.datasets.folder import PhotoIndex, written_path
 from croptally.datasets.records import Faults, WrittenLabels
-from croptally.datasets.text import read_text
 from croptally.datasets.yolo_names import DataYaml
+from croptally.tables.text import read_text
 
 MAX_LIST_BYTES = 128 * 2**20
 WORDS: dict[str, Split] = {

@@ -18,7 +18,7 @@ def threads_each(items: int) -> int:
     return max(1, usable_cores() // max(1, min(items, MAX_WORKERS)))
 
 
-def map_photos(
+def map_photos[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], task: str, progress: Progress
 ) -> list[Result]:
     results = []

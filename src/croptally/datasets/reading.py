@@ -11,14 +11,14 @@ from croptally.core.labels import Dataset, LabelledPhoto, Split
 from croptally.core.limits import MAX_BOXES_PER_FRAME, MAX_STAGES
 from croptally.core.progress import Progress, silent
 from croptally.datasets.formats import WrittenSet, read_label_files
-from croptally.datasets.likeness import LONG_SIDE, Features, describe
+from croptally.datasets.near_duplicates import LONG_SIDE, Features, describe
 from croptally.datasets.parallel import map_photos
 from croptally.datasets.placing import place_boxes
 from croptally.datasets.records import Fault, Faults, WrittenLabels
 from croptally.datasets.relatives import group_relatives
 from croptally.datasets.splits import complete_splits, report_leaks
-from croptally.datasets.text import stage_key
 from croptally.media.photos import PhotoSize, photo_size, read_photo
+from croptally.tables.text import stage_key
 
 # LabelImg puts its sample names at the head of every classes.txt, unless they are deleted.
 LABELIMG_SAMPLES = frozenset(

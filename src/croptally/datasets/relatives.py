@@ -8,9 +8,9 @@ from string import digits
 
 from croptally.core.progress import Progress
 from croptally.datasets.folder import ROLE_FOLDERS
-from croptally.datasets.likeness import Features, overlapping
+from croptally.datasets.near_duplicates import Features, overlapping
 from croptally.datasets.own_splits import split_named
-from croptally.datasets.text import stage_key
+from croptally.tables.text import stage_key
 
 # Roboflow gives each altered copy of a photo its own hash. People and scripts mark copies too.
 COPY = re.compile(r"(_(jpe?g|png))*\.rf\.\w+$|[ _-]+(copy|aug|augmented|flip|flipped)[ _(\d)-]*$")

@@ -10,7 +10,7 @@ from xml.parsers import expat
 from croptally.core.boxes import Array, Size
 from croptally.core.errors import DatasetError, LimitError
 from croptally.datasets.records import WrittenBox, WrittenLabels
-from croptally.datasets.text import decode, read_bytes, stage_name
+from croptally.tables.text import decode, read_bytes, stage_name
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 MAX_NESTING = 32

@@ -9,8 +9,8 @@ from croptally.core.boxes import Array, Size, centres, sides
 from croptally.core.errors import DatasetError, LimitError
 from croptally.core.limits import MAX_BOXES_PER_FRAME, MAX_STAGES
 from croptally.datasets.records import WrittenBox, WrittenLabels
-from croptally.datasets.text import read_text, with_commas
 from croptally.datasets.yolo_names import NameList
+from croptally.tables.text import read_text, with_commas
 
 # A box may reach past the edge, but a number above this is in pixels or per cent.
 MAX_SHARE = 2

@@ -12,7 +12,7 @@ from croptally.core.errors import DatasetError, LimitError
 from croptally.core.limits import MAX_STAGES
 from croptally.datasets.folder import Folder
 from croptally.datasets.records import Faults
-from croptally.datasets.text import read_names, read_text, stage_key, stage_name
+from croptally.tables.text import read_names, read_text, stage_key, stage_name
 
 LIST_NAMES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 YAML_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")

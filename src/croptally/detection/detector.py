@@ -10,8 +10,8 @@ from croptally.core.detections import Detections
 from croptally.core.errors import InputError, ModelError
 from croptally.core.frames import Frame
 from croptally.detection.catalogue import find_model
+from croptally.detection.inference import MIN_SCORE, infer, padded_batch
 from croptally.detection.runtime import Session, cause, metadata, open_session, parse_card
-from croptally.detection.search import MIN_SCORE, padded_batch, search
 from croptally.detection.yolo_export import YoloExport
 
 FALLBACK_THRESHOLD = 0.4  # for a stage that had no validation organs to set its own
@@ -61,9 +61,9 @@ class Detector:
     def __call__(
         self, frame: Frame, every_stage: bool = False, long_side: int | None = None
     ) -> Detections:
-        """Boxes in the frame's source pixels, best first. See `search`."""
+        """Boxes in the frame's source pixels, best first. See `infer`."""
         card = self.card.model_copy(update={"long_side": long_side}) if long_side else self.card
-        return search(self._run, card, frame, self.min_score, every_stage)
+        return infer(self._run, card, frame, self.min_score, every_stage)
 
     def _run(self, image: Array) -> tuple[Array, Array]:
         try:

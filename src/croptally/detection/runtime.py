@@ -87,7 +87,7 @@ def metadata(session: Session) -> dict[str, str]:
     return dict(session.get_modelmeta().custom_metadata_map)
 
 
-def parse_card(kind: type[Card], text: str, path: Path) -> Card:
+def parse_card[Card: BaseModel](kind: type[Card], text: str, path: Path) -> Card:
     try:
         return kind.model_validate_json(text)
     except ValidationError as error:

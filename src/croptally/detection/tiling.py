@@ -41,7 +41,7 @@ def join_tiles(
     """
     first = np.cumsum([0, *map(len, boxes)])
     organ = np.arange(first[-1])  # each box's link towards the first box of its organ
-    for a, b in np.argwhere(np.triu(intersections(windows, windows), 1)):
+    for a, b in np.argwhere(np.triu(intersections(windows, windows), 1)).tolist():
         low = np.maximum(windows[a, :2], windows[b, :2])
         high = np.minimum(windows[a, 2:], windows[b, 2:])
         for row, column in _agreeing(boxes[a], boxes[b], low, high):
@@ -75,7 +75,7 @@ def _agreeing(first: Array, second: Array, low: Array, high: Array) -> list[tupl
     overlap = iou(first[rows], second[columns])
     best_row = overlap.argmax(0)
     return [
-        (rows[row], columns[column])
+        (int(rows[row]), int(columns[column]))
         for row, column in enumerate(overlap.argmax(1))
         if best_row[column] == row and overlap[row, column] >= SAME_ORGAN_IOU
     ]

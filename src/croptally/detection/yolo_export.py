@@ -12,8 +12,8 @@ from croptally.core.boxes import Array, from_centres
 from croptally.core.card import SIDE_MULTIPLE, ModelCard
 from croptally.core.errors import ModelError
 from croptally.core.limits import MAX_STAGES
+from croptally.detection.inference import PAD_GREY
 from croptally.detection.runtime import Session, cause, metadata
-from croptally.detection.search import PAD_GREY
 
 INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 TASKS = ("detect", "segment", "pose")  # masks and keypoints are ignored

@@ -21,9 +21,9 @@ def decoder_threads() -> int:
     return min(usable_cores() + 1, _MAX_THREADS)
 
 
-def work_ahead(
+def work_ahead[Result](
     jobs: Iterable[Callable[[], Result]], workers: int, size: Size
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """The jobs' results in order, with few frames of this size waiting. Close it to stop early."""
     depth = max(2, min(_MAX_FRAMES_AHEAD, _MAX_BYTES_AHEAD // (3 * size[0] * size[1])))
     pool = ThreadPoolExecutor(workers, "croptally-decoder")

@@ -34,7 +34,7 @@ _CAMERA_SIZE = (1280, 720)
 @dataclass(frozen=True)
 class Connection:
     fps: float
-    frames: Generator[Frame, None, None]  # counted and timed from the first; ends with the source
+    frames: Generator[Frame]  # counted and timed from the first; ends with the source
     finite: bool = False  # a recording played back, which would only start again
 
 
@@ -116,7 +116,7 @@ def _connection(
     return Connection(frame_rate(stream), _stream_frames(stream, name, close), finite)
 
 
-def _camera_frames(camera: cv2.VideoCapture) -> Generator[Frame, None, None]:
+def _camera_frames(camera: cv2.VideoCapture) -> Generator[Frame]:
     start = None
     try:
         for index in count():
@@ -132,7 +132,7 @@ def _camera_frames(camera: cv2.VideoCapture) -> Generator[Frame, None, None]:
 
 def _stream_frames(
     stream: av.VideoStream, name: str, close: Callable[[], None]
-) -> Generator[Frame, None, None]:
+) -> Generator[Frame]:
     period, untimed = 1 / frame_rate(stream), stream.container.format.name in _UNTIMED_FORMATS
     player, index, seconds, last_stamp, start = None, -1, -period, None, 0.0
     try:
@@ -152,7 +152,7 @@ def _stream_frames(
         close()
 
 
-def _decode(stream: av.VideoStream, packets: "_Backlog") -> Iterator[av.VideoFrame]:
+def _decode(stream: av.VideoStream, packets: _Backlog) -> Iterator[av.VideoFrame]:
     while True:
         packet = packets.take()
         with suppress(av.FFmpegError):  # as when the stream is joined between keyframes

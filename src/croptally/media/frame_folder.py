@@ -83,7 +83,7 @@ class FrameFolder(Footage):
             return path
         raise InputError(f"{self.location}: none of its frames can be read")
 
-    def _read(self, threads: int) -> Generator[Frame, None, None]:
+    def _read(self, threads: int) -> Generator[Frame]:
         jobs = (partial(self._frame, index) for index in range(len(self._paths)))
         with closing(work_ahead(jobs, threads, self.size)) as frames:
             for index, frame in enumerate(frames):

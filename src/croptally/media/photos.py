@@ -150,5 +150,5 @@ def _to_srgb(profile: bytes) -> ImageCms.ImageCmsTransform | None:
         if (source.profile.profile_description or "").startswith("sRGB"):
             return None
         return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), "RGB", "RGB")
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return None

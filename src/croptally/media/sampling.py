@@ -34,7 +34,7 @@ def well_spread(frames: Iterable[Frame], count: int) -> set[int]:
     places = np.array(travelled) / (distance or 1) + np.linspace(0, _TIME_SHARE, len(indices))
     ends = np.searchsorted(places, np.linspace(0, places[-1], count + 1)[1:], "right")
     chosen, start = set(), 0
-    for number, end in enumerate(ends):
+    for number, end in enumerate(ends.tolist()):
         end = min(max(end, start + 1), len(indices) - (count - 1 - number))  # no stretch is empty
         margin = (end - start) // 4  # keeps neighbours apart
         best = start + margin + np.argmax(sharpness[start + margin : end - margin])

@@ -41,7 +41,7 @@ def photo_origin(path: Path) -> Origin:
     try:
         latitude = degrees(GPS.GPSLatitude, GPS.GPSLatitudeRef)
         longitude = degrees(GPS.GPSLongitude, GPS.GPSLongitudeRef)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         latitude = longitude = 0.0
     return _origin(when, latitude, longitude)
 

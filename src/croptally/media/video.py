@@ -80,13 +80,11 @@ class VideoFile(Footage):
         self._frames.close()
         self._container.close()
 
-    def _ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
+    def _ahead(self, frames: Iterator[Frame]) -> Generator[Frame]:
         with closing(work_ahead(repeat(partial(next, frames, None)), 1, self.size)) as results:
             yield from iter(partial(next, results), None)
 
-    def _play(
-        self, player: Player, pictures: Iterator[av.VideoFrame]
-    ) -> Generator[Frame, None, None]:
+    def _play(self, player: Player, pictures: Iterator[av.VideoFrame]) -> Generator[Frame]:
         period = 1 / frame_rate(self._stream)
         index, seconds = -1, -period
         for picture in pictures:

@@ -33,7 +33,7 @@ class Body:
             return data
         try:
             return self._response.read1(size)
-        except (OSError, HTTPException, ValueError):
+        except OSError, HTTPException, ValueError:
             return b""
 
     def close(self) -> None:
@@ -66,7 +66,7 @@ def fetch(url: str, name: str) -> Body:
     except OSError as error:
         reason = error.reason if isinstance(error, URLError) else error
         cause = getattr(reason, "strerror", None) or "no answer"
-    except (HTTPException, ValueError):
+    except HTTPException, ValueError:
         cause = "not a valid address of an HTTP stream; in a password, write / ? # as %2F %3F %23"
     # Raised out here, so that it keeps no link to an error that quotes the URL.
     raise InputError(f"{name}: {cause}")

@@ -2,13 +2,17 @@
 
 import io
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from croptally.core.boxes import Array, iou
-from croptally.core.errors import LimitError, MissingExtraError
+from croptally.core.errors import InputError, LimitError, MissingExtraError
+from croptally.runs import layout
+from croptally.runs.run import read_keyframes, read_result
+from croptally.tables.mot import MotTable, read_mot
 
 MAX_IDS = 8000  # true and tracked together; IDF1 takes memory as the square of this
 
@@ -42,7 +46,21 @@ class TrackScores:
     tracked_ids: int
 
 
-def score_tracks(truth: Tracks, tracks: Tracks) -> TrackScores:
+def score_tracks(truth: str | Path, tracks: str | Path) -> TrackScores:
+    """Score a MOT file, or a run folder on the frames that it searched. Stages play no part."""
+    true = _read_tracks(Path(truth))
+    owed = true.scores > 0  # MOT's mark of a row to ignore
+    tracks = Path(tracks)
+    if tracks.is_dir():
+        read_result(tracks)  # refuses any other folder, and a newer format
+        owed &= np.isin(true.frames, read_keyframes(tracks))
+        tracks = tracks / layout.TRACKS
+    if not owed.any():
+        raise InputError(f"{truth}: holds no true box to score against")
+    return track_scores(_rows(true, owed), _read_tracks(tracks))
+
+
+def track_scores(truth: Tracks, tracks: Tracks) -> TrackScores:
     metrics = _trackeval_metrics()
     frames = np.union1d(truth.frames, tracks.frames)
     true_count, true_ids, true_boxes = _by_frame(truth, frames)
@@ -57,7 +75,7 @@ def score_tracks(truth: Tracks, tracks: Tracks) -> TrackScores:
         "num_tracker_dets": len(tracks.ids),
         "gt_ids": true_ids,
         "tracker_ids": ids,
-        "similarity_scores": list(map(iou, true_boxes, boxes)),
+        "similarity_scores": list(map(iou, true_boxes, boxes, strict=False)),
     }
     hota = metrics.HOTA().eval_sequence(sequence)
     clear = metrics.CLEAR({"PRINT_CONFIG": False}).eval_sequence(sequence)
@@ -93,3 +111,20 @@ def _trackeval_metrics() -> Any:
             "scoring tracks needs TrackEval: run pip install --no-deps trackeval==1.3.0"
         ) from error
     return metrics
+
+
+def _read_tracks(path: Path) -> MotTable:
+    table = read_mot(path)
+    if (table.ids < 0).any():
+        raise InputError(f"{path}: has rows without an id, so it holds detections and not tracks")
+    order = np.lexsort((table.ids, table.frames))
+    twice = order[1:][(np.diff(table.frames[order]) == 0) & (np.diff(table.ids[order]) == 0)]
+    if len(twice):
+        number, frame = table.ids[twice[0]], table.frames[twice[0]]
+        raise InputError(f"{path}: id {number} has two boxes in frame {frame}")
+    return table
+
+
+def _rows(table: MotTable, which: Array) -> MotTable:
+    columns = "frames", "ids", "boxes", "scores", "stages"
+    return replace(table, **{name: getattr(table, name)[which] for name in columns})

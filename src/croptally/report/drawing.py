@@ -108,7 +108,7 @@ def _tag(label: str, colour: Colour, text_pixels: int) -> Array:
 
 
 @lru_cache(maxsize=256)
-def _font(letters: str, pixels: int) -> "FreeTypeFont":
+def _font(letters: str, pixels: int) -> FreeTypeFont:
     """The first font that has all these letters, or else Pillow's own."""
     from PIL import ImageFont
 

@@ -36,7 +36,7 @@ def count_ranges(
     missed = (missed_per_doubt * doubt - found).clip(0)
     # What hides one stage, such as blur, hides the others too, so the total adds up their worst.
     missed += DEVIATIONS * np.sqrt(missed)
-    by_stage = map(_range, called.sum(0), chances.T, missed)
+    by_stage = map(_range, called.sum(0), chances.T, missed, strict=False)
     total = _range(len(organs), chances.sum(1), missed.sum())
     return dict(zip(stages, by_stage, strict=True)), total
 

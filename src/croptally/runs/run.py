@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 from pydantic import ValidationError
 
+from croptally.core.boxes import Array
 from croptally.core.errors import RunError
 from croptally.core.notices import Notice
 from croptally.runs import layout
@@ -94,6 +96,10 @@ def read_result(folder: Path) -> Result:
             version = json.loads(path.read_bytes())["format"]
             raise RunError(f"{path}: format {version} needs a newer croptally") from error
         raise RunError(f"{path}: damaged, or not croptally's ({faults[0]['msg']})") from error
+
+
+def read_keyframes(folder: Path) -> Array:
+    return np.fromfile(folder / layout.KEYFRAMES, int, sep="\n")
 
 
 def _sounds_ready(stage: str) -> bool:

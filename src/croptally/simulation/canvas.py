@@ -42,7 +42,7 @@ class Canvas:
         for share, light in ((1, 0.55), (0.68, 0.95), (0.25, 1.3)):
             line = self._fixed_point(points - (1 - share) * width * (0.25 + 0.25j))
             thickness = max(1, round(share * width * self.resolution - 1))  # smoothing adds 1
-            ink = _ink(np.multiply(colour, light))
+            ink = _ink(np.asarray(colour) * light)
             cv2.polylines(self.pixels, [line], False, ink, thickness, cv2.LINE_AA, SUBPIXEL_BITS)
             if share == 1:
                 cv2.polylines(self.labels, [line], False, FOLIAGE, thickness, shift=SUBPIXEL_BITS)
@@ -54,7 +54,7 @@ class Canvas:
 
     def stamp(
         self,
-        sprite: "Canvas",
+        sprite: Canvas,
         at: complex,
         axis: complex,
         *,
@@ -92,17 +92,17 @@ class Canvas:
             self.organs.append((stage, int(solid.sum())))
         self.labels[window][solid] = FOLIAGE if stage is None else len(self.organs)
 
-    def cast_shadow(self, reach: float, darkness: float = 0.45) -> "Canvas":
+    def cast_shadow(self, reach: float, darkness: float = 0.45) -> Canvas:
         """Add a soft dark halo, which sets the shape off from whatever it is stamped on."""
         alpha = self.pixels[..., 3].astype(np.float32)
         halo = cv2.GaussianBlur(alpha, (0, 0), reach * self.resolution / 2) * darkness
         self.pixels[..., 3] = alpha + halo * (1 - alpha / 255)
         return self
 
-    def recede(self, blur: float, haze: float, air: ArrayLike) -> "Canvas":
+    def recede(self, blur: float, haze: float, air: ArrayLike) -> Canvas:
         """Put the picture out of focus, and fade it towards the colour of the air."""
         mix = np.diag([1 - haze] * 3 + [1.0])
-        mix[:3, 3] = np.multiply(air, haze / 255)
+        mix[:3, 3] = np.asarray(air) * (haze / 255)
         sharp = cv2.transform(self.pixels, mix)
         self.pixels = cv2.GaussianBlur(sharp, (0, 0), blur * self.resolution)
         return self

@@ -9,7 +9,7 @@ from croptally.simulation.row import Row, Shot
 from croptally.simulation.settings import Crop, RowSettings
 
 FAR_ROW_SHARE = 0.25
-# An organ of which less shows is neither owed by a detector nor held against it.
+# An organ of which less shows is ignored in scoring.
 MIN_LABEL_VISIBILITY = 0.3
 
 

@@ -98,7 +98,7 @@ class Row:
         roll[:, 2] -= camera.margin
         pixels = cv2.warpAffine(cv2.cvtColor(sheet, cv2.COLOR_RGBA2RGB), roll, self.size)
         owners = cv2.warpAffine(owners, roll, self.size, flags=cv2.INTER_NEAREST)
-        return Shot(self._smear(pixels, index), self._measure(owners, organs))
+        return Shot(self._motion_blur(pixels, index), self._measure(owners, organs))
 
     def _in_view(self, index: int) -> Iterator[tuple[int, Array, float]]:
         """From far to near: a card's number, its centre on the sheet, and its pixels a metre."""
@@ -135,7 +135,7 @@ class Row:
             organs,
         )
 
-    def _smear(self, pixels: Array, index: int) -> Array:
+    def _motion_blur(self, pixels: Array, index: int) -> Array:
         """Motion blur, as it is at the row's depth."""
         camera = self._camera
         moved = np.abs(camera.places[index] - camera.places[max(index - 1, 0)])[:2]

@@ -33,7 +33,7 @@ def tomato_scene(settings: RowSettings, camera: Camera, rng: Random) -> Scene:
     return Scene(STAGES, cards, np.array(SKY_TO_FLOOR))
 
 
-def _row(grower: "Grower", camera: Camera, settings: RowSettings, rng: Random) -> list[Card]:
+def _row(grower: Grower, camera: Camera, settings: RowSettings, rng: Random) -> list[Card]:
     def places(depth: float, spacing: float) -> list[float]:
         return spaced(camera.reach(0, depth), spacing, rng)
 
@@ -57,7 +57,7 @@ def _row(grower: "Grower", camera: Camera, settings: RowSettings, rng: Random) -
     return cards
 
 
-def _aisle(grower: "Grower", camera: Camera, rng: Random) -> list[Card]:
+def _aisle(grower: Grower, camera: Camera, rng: Random) -> list[Card]:
     """Plants on both sides of a camera that looks where it is going."""
     hedge = partial(grower.thicket, density=34, light=0.75, blur=0.002, haze=0.04)
     cards = []
@@ -84,7 +84,7 @@ class Grower:
         def stem(y: Array | float) -> Array:
             return lean * y + 0.012 * np.sin(17 * np.asarray(y) + wave) + 1j * y
 
-        side = rng.choice([-1, 1])
+        side = int(rng.choice([-1, 1]))
         for y in np.arange(top + 0.03, -top, 0.085):
             side = -side
             reach = rng.uniform(0.17, 0.26) * turn(rng.normal(-0.1, 0.3))

@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.utils import data
 
 from croptally.core.errors import CroptallyError
-from croptally.training.crops import Cropper
-from croptally.training.targets import PADDING, Targets
+from croptally.training.augmentation.geometric import Cropper
+from croptally.training.losses.targets import PADDING, Targets
 
 Batch = tuple[Tensor, Targets]  # uint8 images (batch, side, side, 3), and their truth
 

@@ -10,12 +10,12 @@ import torch
 from croptally.core.boxes import Array
 from croptally.core.card import ModelCard
 from croptally.core.progress import Progress
+from croptally.detection.inference import padded_batch
 from croptally.detection.runtime import open_session
-from croptally.detection.search import padded_batch
 from croptally.metrics.detection import DetectionScores
 from croptally.nets.detector import DetectorNet
 from croptally.nets.swift import Swift
-from croptally.training.crops import Cropper
+from croptally.training.augmentation.geometric import Cropper
 from croptally.training.export import to_onnx, with_half_weights, write_model
 from croptally.training.quantise import to_int8
 from croptally.training.record import Record

@@ -11,9 +11,9 @@ from croptally.nets.swift import Swift
 from croptally.training.batches import Batch
 from croptally.training.checkpoint import Tensors, optimiser_tensors, restore_optimiser
 from croptally.training.export import as_input
+from croptally.training.losses.targets import Loss
 from croptally.training.optimisers import Average, follow_schedule, make_optimisers
 from croptally.training.settings import TrainSettings
-from croptally.training.targets import Loss
 
 MOST_GRADIENT_NORM = 10.0
 

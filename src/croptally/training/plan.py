@@ -16,7 +16,7 @@ from croptally.detection.catalogue import DEFAULT_DETECTOR, find_model
 from croptally.nets.architectures import build, count_parameters
 from croptally.nets.detector import DetectorNet
 from croptally.nets.swift import Swift
-from croptally.training.anchor_loss import anchor_loss_for
+from croptally.training.losses.anchor import anchor_loss_for
 from croptally.training.record import Record
 from croptally.training.scale import USUAL_LONG_SIDE, box_sides, choose_scale, organ_pixels
 from croptally.training.settings import DEFAULT_MINUTES, TrainSettings

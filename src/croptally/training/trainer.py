@@ -16,19 +16,19 @@ from croptally.core.labels import Dataset
 from croptally.core.progress import Progress
 from croptally.nets.architectures import build
 from croptally.nets.swift import Swift
-from croptally.training.anchor_loss import anchor_loss_for
+from croptally.training.augmentation.geometric import Cropper
 from croptally.training.batches import Batches
 from croptally.training.checkpoint import Tensors, load_checkpoint
-from croptally.training.crops import Cropper
 from croptally.training.curves import draw_curves
 from croptally.training.finish import finish
 from croptally.training.learner import Learner
 from croptally.training.loop import Loop
+from croptally.training.losses.anchor import anchor_loss_for
+from croptally.training.losses.swift import SwiftLoss
 from croptally.training.photo_cache import PhotoCache
 from croptally.training.plan import check_resumable, plan
 from croptally.training.record import CHECKPOINT, CURVES, MODEL, RECORD, Record, Validation
 from croptally.training.settings import TrainSettings
-from croptally.training.swift_loss import SwiftLoss
 from croptally.training.validation import Validator
 
 MOST_DEFAULT_WORKERS = 8

@@ -9,7 +9,7 @@ from croptally.core.boxes import Array
 from croptally.core.card import ModelCard
 from croptally.core.frames import ArrayFrame
 from croptally.core.labels import Dataset, LabelledPhoto
-from croptally.detection.search import SCORING_MIN_SCORE, Network, padded_batch, search
+from croptally.detection.inference import SCORING_MIN_SCORE, Network, infer, padded_batch
 from croptally.media.photos import read_photo
 from croptally.metrics.detection import DetectionScores, score_detections
 from croptally.nets.detector import DetectorNet
@@ -46,7 +46,7 @@ class Validator:
             for photo in photos
         )
         found = [
-            search(network, self.card, frame, SCORING_MIN_SCORE, every_stage=True)
+            infer(network, self.card, frame, SCORING_MIN_SCORE, every_stage=True)
             for frame in frames
         ]
         return score_detections(photos, found, self.card.stages)

@@ -11,11 +11,11 @@ from safetensors.torch import load_file
 
 from croptally.core.card import CARD_KEY, ModelCard
 from croptally.core.errors import ModelError
-from croptally.datasets.text import stage_key
 from croptally.detection.detector import Detector
 from croptally.nets.architectures import build
 from croptally.nets.detector import DetectorNet
 from croptally.nets.swift import BACKBONE, Swift
+from croptally.tables.text import stage_key
 
 STAGE_LAYERS = ("output.", "head.layers.")  # of swift, and of the papers' networks
 

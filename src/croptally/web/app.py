@@ -13,13 +13,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from starlette.requests import ClientDisconnect
 
-from croptally import __version__
-from croptally.api.jobs import Jobs
-from croptally.api.review_state import theme_css
-from croptally.api.workspace import NotFoundError, Workspace
 from croptally.core.errors import CroptallyError, InputError
+from croptally.core.version import VERSION
+from croptally.review.state import theme_css
 from croptally.web.guard import Guard
+from croptally.web.jobs import Jobs
 from croptally.web.routes import run_routes, work_routes
+from croptally.web.workspace import NotFoundError, Workspace
 
 MAX_UPLOAD_BYTES = 16 * 10**9
 MAX_JSON_BYTES = 2**20
@@ -53,7 +53,7 @@ def open_app(folder: str | Path, max_upload_bytes: int = MAX_UPLOAD_BYTES) -> It
     jobs = Jobs(space)
     app = FastAPI(
         title="croptally",
-        version=__version__,
+        version=VERSION,
         openapi_url="/api/openapi.json",
         # FastAPI's own documentation pages load their scripts from a CDN.
         docs_url=None,

@@ -10,11 +10,11 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 
-from croptally.api import review_state as state
-from croptally.api.jobs import Job, JobRequest, Jobs
-from croptally.api.review import Correction
-from croptally.api.reviewed_frames import LabelFormat, export_frames
-from croptally.api.workspace import ModelChoice, NotFoundError, RunList, Workspace
+from croptally.review import state
+from croptally.review.frames import LabelFormat, export_frames
+from croptally.review.session import Correction
+from croptally.web.jobs import Job, JobRequest, Jobs
+from croptally.web.workspace import ModelChoice, NotFoundError, RunList, Workspace
 
 MEDIA_TYPES = {
     ".html": "text/html",

@@ -1,1 +1,0 @@
-"""The workflows behind the Python API, the command line and the app."""

@@ -1,0 +1,3 @@
+"""The release, as runs record it."""
+
+VERSION = "0.2.0"

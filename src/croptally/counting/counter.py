@@ -1,0 +1,324 @@
+"""Counting frame by frame. Files, streams and robots all go through `Counter`."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Protocol, Self, Unpack
+
+import numpy as np
+
+from croptally.core.boxes import Array
+from croptally.core.card import ModelCard
+from croptally.core.detections import Detections
+from croptally.core.errors import InputError, RunError, check_positive
+from croptally.core.files import write_text
+from croptally.core.frames import ArrayFrame, Frame
+from croptally.core.notices import Notice
+from croptally.core.tracks import Step, Survey
+from croptally.core.version import VERSION
+from croptally.counting.evidence import Evidence
+from croptally.counting.ledger import Ledger
+from croptally.counting.methods import Choices, CountSettings, build_method, choose_settings
+from croptally.counting.register import Register
+from croptally.detection.catalogue import DEFAULT_DETECTOR
+from croptally.detection.detector import Detector
+from croptally.detection.zoom import Zoom
+from croptally.media.source import DEFAULT_FPS
+from croptally.report.page import write_report
+from croptally.runs import layout
+from croptally.runs.draft import Draft
+from croptally.runs.exports import write_counts, write_tracks
+from croptally.runs.records import Footage, Organ, Result
+from croptally.runs.run import Run, Tally
+
+NO_CROP = Notice(
+    "no-crop", "Nothing was counted. The model may not fit this crop or this distance."
+)
+STOPPED = Notice("stopped", "Counting stopped before the footage ended.")
+
+
+class Source(Protocol):
+    """Where frames come from. It is read whenever a result is made, so it may change."""
+
+    name: str
+    location: str
+    recorded: datetime | None
+    latitude: float | None
+    longitude: float | None
+
+    @property
+    def complete(self) -> bool: ...
+
+    @property
+    def notices(self) -> tuple[Notice, ...]: ...
+
+
+@dataclass
+class NamedSource:
+    """A source of which the caller knows all that there is to know."""
+
+    name: str = "frames"
+    location: str = ""
+    recorded: datetime | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    complete: bool = True
+    notices: tuple[Notice, ...] = ()
+
+
+class Counter:
+    """Counts the organs in the frames that it is fed.
+
+    With `out`, it also keeps the evidence, and `save` and `finish` write the run there. Leaving a
+    `with` block finishes it. To bring your own detections, give `model=None` and `stages`, or
+    the card of the model that made them.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | Detector | ModelCard | None = DEFAULT_DETECTOR,
+        *,
+        out: str | Path | None = None,
+        overwrite: bool = False,
+        stages: Sequence[str] = (),
+        fps: float = DEFAULT_FPS,
+        row_length: float | None = None,
+        source: Source | None = None,
+        fingerprint: str = "",
+        settings: CountSettings | None = None,
+        **choices: Unpack[Choices],
+    ) -> None:
+        self._started = time.perf_counter()
+        check_positive("the frame rate", fps)
+        check_positive("the row length", row_length)
+        settings = choose_settings(settings, **choices)
+        if isinstance(model, str | Path):
+            model = load_detector(model, settings)
+        detector = model if isinstance(model, Detector) else None
+        self._detect = Zoom(detector) if detector and not settings.long_side else detector
+        self._card = model.card if isinstance(model, Detector) else model
+        self._stages = self._card.stages if self._card else tuple(stages)
+        if not self._stages:
+            raise InputError("counting without a model needs the names of the stages")
+        if not detector:
+            settings = choose_settings(settings, every_frame=True)  # looking costs nothing
+        elif not settings.map.thresholds:
+            thresholds = tuple(detector.thresholds.tolist())
+            settings = replace(settings, map=replace(settings.map, thresholds=thresholds))
+        self.settings = settings
+        self.step = Step()  # what the method made of the latest frame
+        self._method = build_method(settings, fps)
+        self._fps, self._row_length, self._fingerprint = fps, row_length, fingerprint
+        self._source = source or NamedSource()
+        self._ledger = Ledger(len(self._stages), settings.stage_rule)
+        self._evidence = Evidence(self._ledger)
+        self._register = Register(self._ledger, self._stages)
+        self._latest = Frame(-1, 0.0, (0, 0))
+        self._frames = self._keyframes = 0
+        self._first_seconds = 0.0
+        self._final: Tally | None = None
+        self._draft = None if out is None else Draft(Path(out), overwrite)
+
+    def update(
+        self,
+        image: Array | Frame,
+        seconds: float | None = None,
+        detections: Detections | None = None,
+    ) -> list[Organ]:
+        """Take the next upright RGB frame. Returns the organs that it confirmed.
+
+        `seconds` is the frame's time on any clock; by default, frames come `fps` to the second.
+        """
+        if self._final:
+            raise RunError("this count is finished; make a new Counter")
+        frame = self._as_frame(image, seconds)
+        self._take(frame, detections)
+        self._frames += 1
+        return [self._register.confirmed(track) for track in self.step.confirmed]
+
+    @property
+    def stages(self) -> dict[str, int]:
+        """The running count by stage."""
+        counts = dict.fromkeys(self._stages, 0)
+        for track in self._method.survey().counted:
+            counts[self._stages[self._ledger.stage(track.ids)]] += 1
+        return counts
+
+    @property
+    def total(self) -> int:
+        return len(self._method.survey().counted)
+
+    def tally(self) -> Tally:
+        """The result if the footage ended here."""
+        if self._final:
+            return self._final
+        result = self._result(self._method.survey())
+        return Tally(result, result.organs)
+
+    def save(self) -> Run:
+        """Write the run so far, marked as incomplete, without its tracks and report."""
+        return replace(self._write(stopped=True), folder=self._publish())
+
+    def finish(
+        self, stopped: bool = False, add_files: Callable[[Run], object] = lambda run: None
+    ) -> Tally:
+        """End the count, and write the whole run where there is an `out`.
+
+        `stopped` marks it as incomplete. `add_files` may write to the run while it is still hidden.
+        """
+        if self._final:
+            return self._final
+        if not self._frames:
+            raise InputError(f"{self._source.name}: there were no frames to count")
+        last = self._latest
+        if self._detect and last.has_pixels and not last.last and self.step.detections is None:
+            # Organs may have come into view since the latest keyframe.
+            last.last = True
+            self._take(last, None)
+        if self._draft:
+            self._evidence.keep_last_view(self._draft.folder)
+            run = self._write(stopped)
+            write_tracks(run)
+            write_report(run)
+            add_files(run)
+            self._final = replace(run, folder=self._publish())
+            self._draft.close()
+        else:
+            result = self._result(self._method.survey(), stopped)
+            self._final = Tally(result, result.organs)
+        return self._final
+
+    def discard(self) -> None:
+        """Remove what was written, unless it was saved."""
+        if self._draft:
+            self._draft.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        try:
+            if self._frames:
+                self.finish(stopped=error is not None)
+        finally:
+            self.discard()
+
+    def _take(self, frame: Frame, detections: Detections | None) -> None:
+        self.step = step = self._method.update(frame, lambda: self._look(frame, detections))
+        self._latest = frame
+        self._keyframes += step.detections is not None
+        improved = self._ledger.record(frame, step)
+        if self._draft:
+            self._evidence.record(self._draft.folder, frame, step, improved)
+
+    def _as_frame(self, image: Array | Frame, seconds: float | None) -> Frame:
+        if isinstance(image, Frame):
+            frame = image
+        elif _is_rgb(image):
+            frame = ArrayFrame.of(image, self._latest.index + 1, self._since_first(seconds))
+        else:
+            raise InputError("a frame must be a uint8 RGB array, shaped (height, width, 3)")
+        if self._frames and frame.size != self._latest.size:
+            sizes = ("{}x{}".format(*each.size) for each in (self._latest, frame))
+            raise InputError(
+                "{}: frames change size from {} to {}".format(self._source.name, *sizes)
+            )
+        return frame
+
+    def _since_first(self, seconds: float | None) -> float:
+        if seconds is None:
+            return self._latest.seconds + 1 / self._fps if self._frames else 0.0
+        if not self._frames:
+            self._first_seconds = seconds
+        if not self._latest.seconds <= seconds - self._first_seconds < math.inf:
+            raise InputError(f"frame {self._frames + 1}: its time, {seconds}, is out of order")
+        return seconds - self._first_seconds
+
+    def _look(self, frame: Frame, found: Detections | None) -> Detections | None:
+        if found is None:
+            if not self._detect:
+                return None
+            found = self._detect(frame)
+        if len(found) and not 0 <= found.stages.min() <= found.stages.max() < len(self._stages):
+            raise InputError(f"frame {frame.index + 1}: a stage index is not one of {self._stages}")
+        return found[found.scores >= self.settings.min_score]
+
+    def _result(self, survey: Survey, stopped: bool = False) -> Result:
+        organs = self._register.organs(survey.counted)
+        votes = np.reshape(
+            [self._ledger.entries[t].votes for t in survey.doubts], (-1, len(self._stages))
+        )
+        doubtful = list(survey.doubts.values()) @ (votes / votes.sum(1, keepdims=True))
+        source = self._source
+        notices = sorted((*source.notices, *survey.notices), key=lambda n: n.start_seconds or 0)
+        return Result(
+            version=VERSION,
+            created=datetime.now(UTC).replace(microsecond=0),
+            complete=source.complete and not stopped,
+            footage=Footage(
+                name=_valid(source.name),
+                location=_valid(source.location),
+                size=self._latest.size,
+                frames=self._frames,
+                keyframes=self._keyframes,
+                seconds=round(self._latest.seconds + 1 / self._fps, 3),
+                recorded=source.recorded,
+                latitude=source.latitude,
+                longitude=source.longitude,
+            ),
+            model=self._card,
+            settings=asdict(self.settings),
+            stages=self._stages,
+            row_metres=self._row_length,
+            left_out=survey.left_out,
+            doubtful=dict(zip(self._stages, doubtful.round(2).tolist(), strict=True)),
+            warnings=(*notices, *[STOPPED] * stopped, *[NO_CROP] * (not organs)),
+            elapsed_seconds=round(time.perf_counter() - self._started, 3),
+            fingerprint=self._fingerprint,
+            organs=tuple(organs),
+            views=self._evidence.views({t: organ.id for organ in organs for t in organ.tracks}),
+        )
+
+    def _write(self, stopped: bool) -> Run:
+        if not self._draft:
+            raise RunError("this Counter has nowhere to write; give it `out`")
+        folder = self._draft.folder
+        result = self._result(self._method.survey(), stopped)
+        best_tracks = {organ.id: self._register.best_track(organ) for organ in result.organs}
+        self._evidence.save(folder, best_tracks)
+        write_text(folder / layout.CLASSES, "".join(f"{stage}\n" for stage in self._stages))
+        write_text(folder / layout.RESULT, result.model_dump_json())
+        run = Run(result, result.organs, result.views, folder)
+        write_counts(run)
+        return run
+
+    def _publish(self) -> Path:
+        assert self._draft
+        self._draft.publish()
+        return self._draft.folder
+
+
+def load_detector(
+    model: str | Path, settings: CountSettings, threads: int | None = None
+) -> Detector:
+    return Detector(
+        model,
+        threads=threads,
+        min_score=settings.min_score,
+        nms_iou=settings.nms_iou,
+        long_side=settings.long_side,
+    )
+
+
+def _is_rgb(image: object) -> bool:
+    if not isinstance(image, np.ndarray):
+        return False
+    return image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size > 0
+
+
+def _valid(name: str) -> str:
+    """A file's name may hold bytes that are not Unicode, which JSON cannot store."""
+    return name.encode(errors="replace").decode()

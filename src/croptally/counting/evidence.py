@@ -1,0 +1,157 @@
+"""What a count leaves to be checked: its detections, a picture of each organ, and views."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from croptally.core.boxes import Array, Size
+from croptally.core.frames import Frame
+from croptally.core.tracks import Step
+from croptally.counting.ledger import Ledger
+from croptally.media.photos import encode_jpeg
+from croptally.runs import layout
+from croptally.runs.records import Box, View
+from croptally.tables.mot import format_rows
+
+PICTURE_MARGIN = 1.4  # a picture's side over its box's longer side
+PICTURE_QUALITY = VIEW_QUALITY = 82
+VIEW_SPACING = 0.3  # in frames' widths and heights, between one view and any other
+LAST_VIEW_SPACING = 0.1
+VIEW_SECONDS = 1.0  # between views, for a method that does not know where the camera is
+VIEW_ZOOM = 1.5
+BUFFERED_FRAMES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class _Keyframe:
+    frame: int
+    seconds: float
+    step: Step
+    place: Array | None  # the camera's x, y and zoom, in units of the spacing between views
+
+
+class Evidence:
+    """Collects as frames pass, and writes into a folder. Memory follows the organs."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._rows: list[str] = []
+        self._searched: list[str] = []
+        self._pictures: dict[int, bytes] = {}  # by track
+        self._saved_pictures: dict[int, bytes] = {}  # by organ
+        self._views: list[tuple[View, list[int], list[Box]]] = []  # with its tracks and their boxes
+        self._places: dict[tuple[int, ...], list[Array]] = {}  # the views' places, by grid cell
+        self._last: tuple[_Keyframe, Array] | None = None
+
+    def record(self, folder: Path, frame: Frame, step: Step, improved: list[int]) -> None:
+        for track in step.dropped:
+            self._pictures.pop(track, None)
+        if step.detections is None:
+            return
+        found = step.detections
+        number = frame.index + 1
+        self._searched.append(f"{number}\n")
+        self._rows.append(format_rows(number, step.ids, found.boxes, found.scores, found.stages))
+        if len(self._searched) >= BUFFERED_FRAMES:
+            self._flush(folder)
+        if frame.has_pixels:
+            for track in improved:
+                self._pictures[track] = organ_picture(frame, self._ledger.entries[track].best_box)
+            self._consider_view(folder, frame, step)
+
+    def keep_last_view(self, folder: Path) -> None:
+        if self._last:
+            self._keep_view(folder, *self._last)
+
+    def save(self, folder: Path, best_tracks: Mapping[int, int]) -> None:
+        """Bring the folder up to date. `best_tracks` gives the track that pictures each organ."""
+        self._flush(folder)
+        for organ in self._saved_pictures.keys() - best_tracks.keys():
+            del self._saved_pictures[organ]
+            layout.picture_path(folder, organ).unlink(missing_ok=True)
+        for organ, track in best_tracks.items():
+            picture = self._pictures.get(track)
+            if picture and self._saved_pictures.get(organ) is not picture:
+                _write(layout.picture_path(folder, organ), picture)
+                self._saved_pictures[organ] = picture
+
+    def views(self, owners: Mapping[int, int]) -> tuple[View, ...]:
+        """The stored views, with the boxes of the organs that own their tracks."""
+        for place, (view, tracks, boxes) in enumerate(self._views):
+            owned = {owners[t]: box for t, box in zip(tracks, boxes, strict=True) if t in owners}
+            if owned != view.boxes:
+                self._views[place] = view.model_copy(update={"boxes": owned}), tracks, boxes
+        return tuple(view for view, _, _ in self._views)
+
+    def _flush(self, folder: Path) -> None:
+        for name, lines in (layout.DETECTIONS, self._rows), (layout.KEYFRAMES, self._searched):
+            with (folder / name).open("a", encoding="ascii", newline="\n") as file:
+                file.writelines(lines)
+            lines.clear()
+
+    def _consider_view(self, folder: Path, frame: Frame, step: Step) -> None:
+        place = None if step.pose is None else _place(step.pose, frame.size)
+        keyframe = _Keyframe(frame.index + 1, frame.seconds, step, place)
+        if place is not None:
+            novelty = min((np.abs(place - old).max() for old in self._near(place)), default=1.0)
+        else:
+            since = frame.seconds - self._views[-1][0].seconds if self._views else math.inf
+            novelty = since / VIEW_SECONDS
+        if novelty >= 1:
+            self._keep_view(folder, keyframe, frame.rgb(layout.VIEW_LONG_SIDE))
+        elif novelty >= LAST_VIEW_SPACING / VIEW_SPACING:
+            # The footage may end before the next view is due. Copied, as robots reuse buffers.
+            self._last = keyframe, frame.rgb(layout.VIEW_LONG_SIDE).copy()
+
+    def _near(self, place: Array) -> Iterable[Array]:
+        cells = itertools.product(*((cell - 1, cell, cell + 1) for cell in _cell(place)))
+        return itertools.chain.from_iterable(self._places.get(cell, ()) for cell in cells)
+
+    def _keep_view(self, folder: Path, keyframe: _Keyframe, image: Array) -> None:
+        _write(layout.view_path(folder, keyframe.frame), encode_jpeg(image, VIEW_QUALITY))
+        step = keyframe.step
+        assert step.detections is not None
+        pose = None if step.pose is None else tuple(_rounded(step.pose.ravel(), 5))
+        view = View(frame=keyframe.frame, seconds=round(keyframe.seconds, 3), pose=pose)
+        boxes = list(map(tuple, _rounded(step.detections.boxes[step.ids > 0], 1)))
+        self._views.append((view, step.ids[step.ids > 0].tolist(), boxes))
+        if keyframe.place is not None:
+            self._places.setdefault(_cell(keyframe.place), []).append(keyframe.place)
+        self._last = None
+
+
+def _place(pose: Array, size: Size) -> Array:
+    """Where the camera is, so that places less than 1 apart show nearly the same ground."""
+    zoom = max(math.hypot(pose[0, 0], pose[1, 0]), 1e-9)
+    centre = pose @ [size[0] / 2, size[1] / 2, 1]
+    return np.array([*centre / size / VIEW_SPACING, math.log(zoom, VIEW_ZOOM)])
+
+
+def _cell(place: Array) -> tuple[int, ...]:
+    return tuple(map(math.floor, place))
+
+
+def organ_picture(frame: Frame, box: Iterable[float]) -> bytes:
+    """A JPEG square around a box."""
+    image = frame.rgb(layout.VIEW_LONG_SIDE)
+    left, top, right, bottom = (edge * image.shape[1] / frame.size[0] for edge in box)
+    height, width = image.shape[:2]
+    side = min(max(round(max(right - left, bottom - top) * PICTURE_MARGIN), 8), width, height)
+    x = min(max(round((left + right - side) / 2), 0), width - side)
+    y = min(max(round((top + bottom - side) / 2), 0), height - side)
+    square = cv2.resize(image[y : y + side, x : x + side], (layout.PICTURE_SIDE,) * 2)
+    return encode_jpeg(square, PICTURE_QUALITY)
+
+
+def _rounded(values: Array, digits: int) -> list:
+    return values.astype(float).round(digits).tolist()
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(data)

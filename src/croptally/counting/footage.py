@@ -1,0 +1,152 @@
+"""Counting one video, one folder of frames, or one file of detections."""
+
+import itertools
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack, overload
+
+import numpy as np
+
+from croptally.core.boxes import Array, Size
+from croptally.core.cores import usable_cores
+from croptally.core.errors import InputError
+from croptally.core.frames import Frame
+from croptally.core.progress import Progress, silent
+from croptally.counting.counter import Counter, load_detector
+from croptally.counting.given import BoxesAlone, GivenDetections
+from croptally.counting.methods import Choices, CountSettings, choose_settings
+from croptally.detection.catalogue import DEFAULT_DETECTOR
+from croptally.detection.detector import Detector
+from croptally.media.footage import is_frame_folder, list_videos, open_footage
+from croptally.media.source import Footage
+from croptally.runs import layout
+from croptally.runs.run import Run, Tally, read_keyframes
+from croptally.tables.mot import read_mot
+
+STILL = array("f", (1, 0, 0, 0, 1, 0))
+
+
+@overload
+def count(
+    footage: str | Path | None, model: Any = ..., *, out: str | Path, **options: Any
+) -> Run: ...
+@overload
+def count(footage: str | Path | None = ..., model: Any = ..., **options: Any) -> Tally: ...
+def count(  # type: ignore[misc]
+    footage: str | Path | None = None,
+    model: str | Path | Detector = DEFAULT_DETECTOR,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    video: bool = False,
+    row_length: float | None = None,
+    detections: str | Path | None = None,
+    frame_size: Size | None = None,
+    fps: float | None = None,
+    threads: int | None = None,
+    fingerprint: str = "",
+    settings: CountSettings | None = None,
+    progress: Progress = silent,
+    **choices: Unpack[Choices],
+) -> Tally:
+    """Count the organs in a video or a folder of frames. With `out`, write the run there.
+
+    `detections` is a MOT file that replaces the model; with `frame_size` it needs no footage.
+    """
+    settings = choose_settings(settings, **choices)
+    if video and (out is None or footage is None):
+        raise InputError("an annotated video needs footage, and a folder to write to")
+    if footage is not None and is_farm([footage]):
+        raise InputError(f"{footage}: holds videos; count them with count_farm")
+    given = None if detections is None else GivenDetections(Path(detections))
+    earlier = given.run if given else None
+    if earlier:
+        thresholds = settings.map.thresholds or tuple(earlier.settings["map"]["thresholds"])
+        settings = replace(settings, map=replace(settings.map, thresholds=thresholds))
+        row_length = earlier.row_metres if row_length is None else row_length
+    with ExitStack() as stack:
+        source: Footage | BoxesAlone
+        if footage is not None:
+            source = stack.enter_context(open_footage(footage, fps, threads=threads, exact=False))
+        elif given:
+            source = BoxesAlone(given, frame_size, fps)
+        else:
+            raise InputError("give a video, or --detections with --frame-size")
+        if frame_size and tuple(frame_size) != tuple(source.size):
+            raise InputError(
+                "{}: its frames are {}x{}, not the size given".format(footage, *source.size)
+            )
+        if given:
+            given.check_fit(source.size)
+        elif not isinstance(model, Detector):
+            model = load_detector(model, settings, threads or _detector_threads(source.size))
+        counter = Counter(
+            earlier.model if earlier else None if given else model,
+            out=out,
+            overwrite=overwrite,
+            stages=given.table.stage_names if given else (),
+            fps=source.fps,
+            row_length=row_length,
+            source=source,
+            fingerprint=fingerprint,
+            settings=settings,
+        )
+        stack.callback(counter.discard)
+        poses, seen = array("f"), 0
+        for frame in _reported(_marking_last(source), "Counting", source.frame_count, progress):
+            counter.update(frame, detections=given.at(frame) if given else None)
+            if video:
+                pose = counter.step.pose
+                row = array("f", pose.ravel()) if pose is not None else poses[-6:] or STILL
+                poses.extend(row * (frame.index + 1 - seen))  # a damaged file skips frames
+            seen = frame.index + 1
+        if given and source.complete and (last := given.table.last_frame) > seen:
+            raise InputError(
+                f"{given.path}: has boxes on frame {last}, but {footage} ends at {seen}"
+            )
+
+        def annotate(run: Run) -> None:
+            if video and footage is not None:
+                with open_footage(footage, fps, threads=threads) as again:
+                    _annotate(run, again, np.reshape(poses, (-1, 2, 3)), progress)
+
+        return counter.finish(add_files=annotate)
+
+
+def is_farm(inputs: Sequence[str | Path]) -> bool:
+    """Whether these inputs make several runs rather than one."""
+    first = Path(inputs[0])
+    return len(inputs) > 1 or (bool(list_videos(first)) and not is_frame_folder(first))
+
+
+def _detector_threads(size: Size) -> int:
+    """Large frames keep the cores busy with decoding, and a detector is most frugal on few."""
+    return max(1, usable_cores() // 2) if size[0] * size[1] > 10**6 else usable_cores()
+
+
+def _reported(
+    frames: Iterable[Frame], task: str, length: int | None, progress: Progress
+) -> Iterator[Frame]:
+    for frame in frames:
+        yield frame
+        progress(task, frame.index + 1, length)
+
+
+def _marking_last(frames: Iterable[Frame]) -> Iterator[Frame]:
+    for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
+        assert frame
+        frame.last = following is None
+        yield frame
+
+
+def _annotate(run: Run, footage: Footage, poses: Array, progress: Progress) -> None:
+    """A second pass, since an organ's id and stage are settled only at the end."""
+    from croptally.report.video import Trail, write_video
+
+    rows = read_mot(run.folder / layout.DETECTIONS)
+    trail = Trail(rows.frames - 1, rows.ids, rows.boxes, read_keyframes(run.folder) - 1, poses)
+    frames = _reported(footage, "Drawing the video", len(poses), progress)
+    write_video(run.folder / layout.VIDEO, frames, footage.size, footage.fps, run, trail)

@@ -1,0 +1,92 @@
+"""Detections from a file, in place of a model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from croptally.core.boxes import Array, Size, centres
+from croptally.core.detections import Detections
+from croptally.core.errors import InputError, LimitError
+from croptally.core.frames import Frame
+from croptally.core.limits import MAX_FRAME_PIXELS
+from croptally.counting.counter import NamedSource
+from croptally.media.source import DEFAULT_FPS
+from croptally.runs import layout
+from croptally.runs.records import Result
+from croptally.runs.run import is_run, read_keyframes, read_result
+from croptally.tables.mot import read_mot
+
+MAX_OUTSIDE_SHARE = 0.05  # of boxes centred outside the frame, before its size is doubted
+LONGEST_EMPTY_FRAMES = 1000  # a longer stretch without boxes is cut to this: it teaches no more
+FRAMES_TO_SHOW_A_STRIDE = 5
+FOOTAGE_FAULTS = ("blurred", "dark", "gap", "damaged", "stopped")  # which boxes cannot show
+
+
+class GivenDetections:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.table = read_mot(path)
+        # A run's own detections come with the keyframes, frame size and thresholds that it used.
+        self.run: Result | None = None
+        self._searched: set[int] | None = None
+        if path.name == layout.DETECTIONS and is_run(path.parent):
+            self.run = read_result(path.parent)
+            self._searched = set(read_keyframes(path.parent).tolist())
+        else:
+            self._searched = _every_nth(np.unique(self.table.frames))
+
+    def at(self, frame: Frame) -> Detections | None:
+        """None where the frame was not searched, which is not the same as finding nothing."""
+        number = frame.index + 1
+        return self.table.at(number) if self._searched is None or number in self._searched else None
+
+    def check_fit(self, size: Size) -> None:
+        if min(size) < 1:
+            raise InputError("a frame size must be above 0")
+        if size[0] * size[1] > MAX_FRAME_PIXELS:
+            raise LimitError(f"the frame size is over the limit of {MAX_FRAME_PIXELS} pixels")
+        boxes = self.table.boxes
+        if (centres(boxes) > size).any(1).sum() > MAX_OUTSIDE_SHARE * len(boxes):
+            reach = "{:.0f}x{:.0f}".format(*boxes[:, 2:].max(0))
+            raise InputError(
+                f"{self.path}: boxes reach {reach}, past a frame of {size[0]}x{size[1]}"
+            )
+        if len(boxes) and boxes.max() <= 2:
+            raise InputError(f"{self.path}: boxes must be in pixels, not in shares of the frame")
+
+
+class BoxesAlone(NamedSource):
+    """Stands in for the footage: frames without pixels, as far as the detections go."""
+
+    def __init__(self, given: GivenDetections, size: Size | None, fps: float | None) -> None:
+        super().__init__(given.path.name, str(given.path.resolve()))
+        self._numbers = given.table.frames
+        self.frame_count = max(given.table.last_frame, 1)
+        if given.run:
+            footage = given.run.footage
+            size = size or footage.size
+            fps = footage.frames / footage.seconds if fps is None else fps
+            self.frame_count = max(self.frame_count, footage.frames)
+            self.name, self.location = footage.name, footage.location
+            self.recorded = footage.recorded
+            self.latitude, self.longitude = footage.latitude, footage.longitude
+            self.complete = given.run.complete
+            self.notices = tuple(n for n in given.run.warnings if n.kind in FOOTAGE_FAULTS)
+        if size is None:
+            raise InputError(f"{given.path}: needs its video, or --frame-size")
+        self.size, self.fps = size, DEFAULT_FPS if fps is None else fps
+
+    def __iter__(self) -> Iterator[Frame]:
+        previous = 0
+        for number in np.union1d(self._numbers, [self.frame_count]).tolist():
+            for index in range(max(previous, number - LONGEST_EMPTY_FRAMES), number):
+                yield Frame(index, index / self.fps, self.size)
+            previous = number
+
+
+def _every_nth(numbers: Array) -> set[int] | None:
+    """The frames that were searched, if the detector plainly ran on every n-th one only."""
+    if len(numbers) < FRAMES_TO_SHOW_A_STRIDE or (stride := np.gcd.reduce(np.diff(numbers))) == 1:
+        return None
+    return set(range(numbers[0], numbers[-1] + 1, stride))

@@ -1,0 +1,128 @@
+"""Counting from a camera or a stream, until told to stop."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Unpack
+
+from croptally.core.cores import usable_cores
+from croptally.core.progress import Progress, silent
+from croptally.counting.counter import Counter, load_detector
+from croptally.counting.methods import Choices, CountSettings, choose_settings
+from croptally.detection.catalogue import DEFAULT_DETECTOR
+from croptally.detection.detector import Detector
+from croptally.media.address import is_camera, is_url
+from croptally.runs.records import Organ
+from croptally.runs.run import Tally
+
+SAVE_SECONDS = 4.0
+TOTALS_SECONDS = 1.0
+
+
+def is_live(source: str) -> bool:
+    """Whether this names a camera or a URL, and not a file."""
+    return is_url(source) or is_camera(source)
+
+
+def count_live(
+    source: str | int,
+    model: str | Path | Detector = DEFAULT_DETECTOR,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    row_length: float | None = None,
+    on_organ: Callable[[Organ], object] = lambda organ: None,
+    on_totals: Callable[[dict[str, int]], object] = lambda stages: None,
+    stop: threading.Event | None = None,
+    retry_seconds: float = 60.0,
+    settings: CountSettings | None = None,
+    progress: Progress = silent,
+    **choices: Unpack[Choices],
+) -> Tally:
+    """Count until `stop` is set, Ctrl-C or SIGTERM comes, or the source is lost for too long.
+
+    `on_organ` gets each organ as it is confirmed, and `on_totals` the count by stage every second.
+    With `out`, the run is saved as it grows. It is complete if `stop` ended it and it has no gaps.
+    """
+    from croptally.media.stream import open_stream  # HTTP and TLS take long to import
+
+    settings = choose_settings(settings, **choices)
+    if not isinstance(model, Detector):
+        # Loaded first, so that no frames pass meanwhile. Half the cores are left for decoding.
+        model = load_detector(model, settings, max(1, usable_cores() // 2))
+    chores: list[Callable[[], None]] = []
+    announced: set[int] = set()
+
+    def announce(organs: Iterable[Organ]) -> None:
+        for organ in organs:
+            if organ.id not in announced:
+                announced.add(organ.id)
+                on_organ(organ)
+
+    with _interruptions() as signals:
+
+        def carry_on() -> bool:
+            for chore in chores:
+                chore()
+            return not signals and not (stop and stop.is_set())
+
+        with (
+            open_stream(str(source), carry_on, retry_seconds) as footage,
+            Counter(
+                model,
+                out=out,
+                overwrite=overwrite,
+                fps=footage.fps,
+                row_length=row_length,
+                source=footage,
+                settings=settings,
+            ) as counter,
+        ):
+            chores.append(_every(TOTALS_SECONDS, lambda: on_totals(counter.stages)))
+            if out is not None:
+                chores.append(_every(SAVE_SECONDS, counter.save))
+            unfinished = False
+            for frame in footage:
+                announce(counter.update(frame))
+                progress("Counting", frame.index + 1, footage.frame_count)
+                if not carry_on():
+                    # A camera has no end but `stop`, whereas a file has been left unfinished.
+                    unfinished = footage.frame_count is not None
+                    break
+            tally = counter.finish(stopped=unfinished or bool(signals))
+    announce(tally.organs)  # those still in view were waiting for another look
+    return tally
+
+
+def _every(seconds: float, action: Callable[[], object]) -> Callable[[], None]:
+    """A function that acts only when the time has come again."""
+    due = time.monotonic() + seconds
+
+    def act_if_due() -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            action()
+            due = time.monotonic() + seconds
+
+    return act_if_due
+
+
+@contextmanager
+def _interruptions() -> Iterator[list[int]]:
+    """Collects Ctrl-C and SIGTERM, so that counting ends between frames and not within one."""
+    received: list[int] = []
+    # Python lets only the main thread handle signals.
+    is_main = threading.current_thread() is threading.main_thread()
+    former = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if is_main
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in former.items():
+            signal.signal(number, handler)

@@ -1,0 +1,72 @@
+"""What happens around any detection network: shrinking, tiling, padding and suppression."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from croptally.core.boxes import Array, clip, sides
+from croptally.core.card import SIDE_MULTIPLE, ModelCard
+from croptally.core.detections import Detections
+from croptally.core.frames import Frame
+from croptally.core.limits import MAX_BOXES_PER_FRAME
+from croptally.detection.nms import candidates, nms
+from croptally.detection.tiling import join_tiles, lay_tiles
+
+PAD_GREY = 114
+MIN_SCORE = 0.1
+# Average precision takes in the whole of the precision-recall curve, so it needs weak boxes too.
+SCORING_MIN_SCORE = 0.005
+
+# From one uint8 RGB image of any size to boxes (n, 4) in its pixels and scores (n, stages).
+Network = Callable[[Array], tuple[Array, Array]]
+
+
+def padded_batch(image: Array) -> Array:
+    """A croptally network's input, (1, height, width, 3): grey is added below and to the right."""
+    below, right = (-side % SIDE_MULTIPLE for side in image.shape[:2])
+    if below or right:
+        grey = (PAD_GREY,) * 3
+        image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=grey)
+    return np.ascontiguousarray(image)[None]
+
+
+def infer(
+    network: Network,
+    card: ModelCard,
+    frame: Frame,
+    min_score: float = MIN_SCORE,
+    every_stage: bool = False,
+) -> Detections:
+    """One box an organ, with its likeliest stage, in source pixels, best first.
+
+    With `every_stage`, a box is repeated for each stage that reaches `min_score`. That is how
+    detectors are scored in the COCO protocol.
+    """
+    image = frame.rgb(card.long_side)
+    size = image.shape[1], image.shape[0]
+    windows = lay_tiles(size, card)
+    tiles = [_infer_window(network, image, window, min_score, card.nms_iou) for window in windows]
+    boxes, scores = tiles[0]
+    if len(tiles) > 1:
+        boxes, scores = join_tiles(windows, *zip(*tiles, strict=True))
+        kept = nms(boxes, scores.max(1), card.nms_iou)
+        boxes, scores = boxes[kept], scores[kept]
+    boxes = clip(boxes * np.divide(frame.size * 2, size * 2, dtype=np.float32), frame.size)
+    if not every_stage:
+        return Detections(boxes, scores.max(1), scores.argmax(1))
+    rows, stages = np.nonzero(scores >= min_score)
+    order = np.argsort(-scores[rows, stages], kind="stable")[:MAX_BOXES_PER_FRAME]
+    return Detections(boxes[rows], scores[rows, stages], stages)[order]
+
+
+def _infer_window(
+    network: Network, image: Array, window: Array, min_score: float, max_iou: float
+) -> tuple[Array, Array]:
+    left, top, right, bottom = window.tolist()
+    boxes, scores = candidates(*network(image[top:bottom, left:right]), min_score)
+    boxes = clip(boxes, (right - left, bottom - top))
+    inside = (sides(boxes) >= 1).all(1)  # the others lay on the padding
+    boxes, scores = boxes[inside], scores[inside]
+    kept = nms(boxes, scores.max(1), max_iou)
+    return boxes[kept] + np.array([left, top] * 2, np.float32), scores[kept]

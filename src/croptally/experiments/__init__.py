@@ -1,0 +1,1 @@
+"""The papers' experiments: ablations, heat maps and the appearance network."""

@@ -1,0 +1,1 @@
+"""Many rows over a season: counting them, calibration and yield."""

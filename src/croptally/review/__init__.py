@@ -1,0 +1,1 @@
+"""Correcting a count, labelling frames, and fine-tuning from both."""

@@ -1,0 +1,1 @@
+"""MOT files and users' sheets."""

@@ -1,0 +1,116 @@
+"""Following the camera between keyframes, and choosing when the next one is due."""
+
+from croptally.core.boxes import Array
+from croptally.core.frames import Frame
+from croptally.core.notices import NoticeKind
+from croptally.tracking.map.conditions import Conditions
+from croptally.tracking.map.depth import Gauge
+from croptally.tracking.map.flow import Flow
+from croptally.tracking.map.motion import Anchors, Motion
+from croptally.tracking.map.pictures import LONG_SIDE, Picture
+from croptally.tracking.map.pose import Similarity
+from croptally.tracking.map.settings import MapSettings
+
+# A camera that stands still is looked through this often, and more often at first.
+MAX_KEYFRAME_GAP = 30
+TOO_FAST = 0.2  # of the frame, in one frame
+TEXTURED_CORNERS = 20
+
+
+class Camera:
+    """What is known of the motion since the keyframe: from flow, or else from the last pace."""
+
+    def __init__(self, settings: MapSettings, conditions: Conditions, first: Frame) -> None:
+        self._settings, self._conditions = settings, conditions
+        self._size, self._first_index = first.size, first.index
+        self._keyframe = Frame(first.index, first.seconds, first.size)
+        self._flow: Flow | None = None
+        self._flow_held = False  # at the latest keyframe
+        self._followed = False  # whether flow ties the latest picture to that keyframe
+        self._rate = Similarity()  # of the row, for one frame
+        self._rate_doubt = 0.1  # in frame lengths
+        self.picture: Picture | None = None
+
+    def see(self, frame: Frame) -> bool:
+        """Take a frame, and say whether it should be a keyframe."""
+        settings, since_start = self._settings, self._keyframe.index - self._first_index
+        gap = min(MAX_KEYFRAME_GAP, since_start + 2)
+        due = settings.every_frame or frame.last or self.frames_since(frame) >= gap
+        # Flow soon loses organs that grow, so a camera that moves forward is judged by its pace.
+        due |= abs(abs(self._rate.turn) - 1) * self.frames_since(frame) > settings.keyframe_travel
+        if not frame.has_pixels:
+            return True
+        if self._flow and self._followed and not due and not self._flow.due(frame.index):
+            return False
+        luma = frame.luma(LONG_SIDE)
+        self.picture = Picture(luma, max(luma.shape) / max(frame.size))
+        self._conditions.judge(self.picture, frame.seconds)
+        self._followed = self._flow is not None and self._flow.advance(self.picture, frame.index)
+        if not self._flow or not self._followed:
+            return True
+        return due or self._flow.travel + self._flow.speed > settings.keyframe_travel
+
+    def frames_since(self, frame: Frame) -> int:
+        return frame.index - self._keyframe.index
+
+    @property
+    def blind(self) -> bool:
+        """Whether the latest picture shows nothing that could be followed."""
+        return not self._followed and self.picture is not None and not _textured(self.picture)
+
+    @property
+    def broken(self) -> bool:
+        """Whether the latest picture, clear as it is, has nothing to do with the one before."""
+        if self._followed or not (self._flow and self._flow_held):
+            return False
+        return not self.blind and _textured(self._flow.picture)
+
+    @property
+    def followed(self) -> bool:
+        return self._followed
+
+    def motion(self, frame: Frame) -> Similarity:
+        """The best guess of how the row has moved since the keyframe."""
+        if not self._flow or self._flow.index <= self._keyframe.index:
+            return self._rate.scaled(self.frames_since(frame))
+        return self._flow.row_motion.then(self._rate.scaled(frame.index - self._flow.index))
+
+    def belief(self, frame: Frame) -> tuple[Motion, Array | None, Anchors | None]:
+        """What is known of the motion since the keyframe, and of each planted box's own."""
+        guess, length = self.motion(frame), max(self._size)
+        travel = abs(guess.shift) / length
+        if self._flow and self._followed:
+            # The guess may come from a far background, which hardly shows the camera's travel.
+            travel = max(travel, min(self._flow.travel, 0.2))
+            prior = Motion.about(self._size, guess, 0.002, 0.005 + travel, travel)
+            return prior, self._flow.traces, self._flow.scenery(self._size)
+        frames = max(self.frames_since(frame), 1)
+        slide_doubt = min(0.3, (self._rate_doubt + 0.001) * frames + 0.15 * travel)
+        doubt = 0.003 * min(frames, 9) ** 0.5
+        return Motion.about(self._size, guess, doubt, slide_doubt, slide_doubt / 2), None, None
+
+    def learn(self, gauge: Gauge) -> Anchors | None:
+        return self._flow.learn(gauge) if self._flow and self._followed else None
+
+    def settle(self, frame: Frame, motion: Motion, boxes: Array) -> None:
+        """Make this frame the keyframe: the row moved so, and these boxes are to be followed."""
+        if frames := self.frames_since(frame):
+            self._rate = motion.lasting.scaled(1 / frames)
+            self._rate_doubt = motion.slide_deviation / frames
+            shift = motion.similarity.shift / frames
+            if max(abs(shift.real) / frame.size[0], abs(shift.imag) / frame.size[1]) > TOO_FAST:
+                self.note("too-fast", frame)
+        self._keyframe = Frame(frame.index, frame.seconds, frame.size)
+        self._flow_held = self._followed or self._flow is None
+        if self.picture:
+            if not self._flow or not self._followed:
+                self._flow = Flow(self.picture, frame.index, self._rate)
+            self._flow.plant(boxes)
+
+    def note(self, kind: NoticeKind, frame: Frame) -> None:
+        """Warn of the stretch since the keyframe."""
+        self._conditions.note(kind, self._keyframe.seconds, frame.seconds)
+
+
+def _textured(picture: Picture) -> bool:
+    return len(picture.corners) >= TEXTURED_CORNERS

@@ -1,0 +1,1 @@
+"""The SORT family: ByteTrack, DeepSORT and their Kalman filter."""

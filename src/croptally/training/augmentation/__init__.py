@@ -1,0 +1,1 @@
+"""Random views of the training photos."""

@@ -1,0 +1,50 @@
+"""The process that does one of the app's jobs, and prints its progress as lines of JSON."""
+
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from croptally.core.errors import CroptallyError
+from croptally.counting.footage import count
+from croptally.review.fine_tuning import fine_tune, recount
+from croptally.review.labelling import start_labelling
+
+PROGRESS_SECONDS = 0.2
+WORK: dict[str, Callable[..., Any]] = {
+    "count": count,
+    "recount": recount,
+    "frames": start_labelling,
+    "train": fine_tune,
+}
+
+
+def main(order: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the app, which keeps the job
+    kind, arguments = json.loads(order.read_bytes())
+    # What libraries print goes to standard error, away from the progress.
+    channel = os.dup(1)
+    os.dup2(2, 1)
+    told = -PROGRESS_SECONDS
+
+    def progress(task: str, done: float, total: float | None) -> None:
+        nonlocal told
+        if time.monotonic() - told >= PROGRESS_SECONDS:
+            told = time.monotonic()
+            # If the app was killed, this raises, and the job ends with it.
+            line = json.dumps([task, min(done / total, 1) if total else None])
+            os.write(channel, f"{line}\n".encode())
+
+    try:
+        WORK[kind](**arguments, progress=progress)
+    except (CroptallyError, OSError) as error:
+        os.write(2, f"\n{' '.join(str(error).splitlines())}\n".encode(errors="replace"))
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
