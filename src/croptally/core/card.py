@@ -9,6 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from croptally.core.limits import MAX_LONG_SIDE
+
 CARD_KEY = "croptally"
 SIDE_MULTIPLE = 32
 
@@ -32,7 +34,7 @@ class ModelCard(BaseModel):
     architecture: str
     stages: tuple[str, ...] = Field(min_length=1)
     # A picture is shrunk to this long side before detection.
-    long_side: int = Field(default=640, ge=SIDE_MULTIPLE, le=16384)
+    long_side: int = Field(default=640, ge=SIDE_MULTIPLE, le=MAX_LONG_SIDE)
     # Where set, the shrunk picture is searched in overlapping squares of this side.
     tile_side: int | None = Field(default=None, ge=2 * SIDE_MULTIPLE)
     # The 5th, 50th and 95th percentile of the training organs' side at that scale.

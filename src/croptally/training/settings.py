@@ -1,42 +1,19 @@
 """Every choice that training makes, with its default. This module does not need torch."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from croptally.core.card import SIDE_MULTIPLE
-from croptally.core.errors import InputError
+from croptally.core.limits import MAX_LONG_SIDE
+from croptally.core.settings import Positive, Settings, Share
 
 DEFAULT_MINUTES = 15
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Positive = Annotated[float, Field(gt=0)]
-Side = Annotated[int, Field(ge=2 * SIDE_MULTIPLE, le=16384, multiple_of=SIDE_MULTIPLE)]
+Side = Annotated[int, Field(ge=2 * SIDE_MULTIPLE, le=MAX_LONG_SIDE, multiple_of=SIDE_MULTIPLE)]
 
 
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    def changed(self, changes: Mapping[str, Any]) -> Self:
-        """A checked copy. A dotted name, such as `augment.mosaic`, reaches into a group."""
-        values = self.model_dump(exclude_unset=True)
-        for name, value in changes.items():
-            group, _, inner = name.partition(".")
-            earlier = values.get(group)
-            others = earlier if isinstance(earlier, dict) else {}
-            values[group] = {**others, inner: value} if inner else value
-        try:
-            return self.model_validate(values)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            where = ".".join(map(str, fault["loc"]))
-            raise InputError(
-                f"training setting {where}: {fault['msg']}".replace(" :", ":")
-            ) from None
-
-
-class Augment(Frozen):
+class Augment(Settings):
     """How a training crop differs from its photo. A share is the chance of the effect."""
 
     # Zoom against the card's scale, drawn evenly in its logarithm. Videos show organs smaller
@@ -64,7 +41,7 @@ class Augment(Frozen):
     plain_ending: Share = 0.15
 
 
-class Optimiser(Frozen):
+class Optimiser(Settings):
     """Weights, norm scales and biases form three groups, and only weights decay."""
 
     kind: Literal["muon", "adamw", "sgd"] = "muon"
@@ -82,7 +59,7 @@ class Optimiser(Frozen):
     averaging_share: Share = 0.1
 
 
-class TrainSettings(Frozen):
+class TrainSettings(Settings):
     architecture: str = "swift"
     # The budget: one, the other, or DEFAULT_MINUTES.
     # An epoch is as many crops as there are training photos.
@@ -97,7 +74,7 @@ class TrainSettings(Frozen):
     crop_side: Side = 256
     batch: int = Field(default=16, ge=2, le=4096)  # crops a step, in each process
     # By set name, how often its photos are drawn against those of a set that is not named.
-    set_weights: dict[str, Positive] = {}
+    set_weights: dict[str, Positive] = Field(default_factory=dict)
     augment: Augment = Augment()
     optimiser: Optimiser = Optimiser()
 
