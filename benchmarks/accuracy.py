@@ -6,31 +6,32 @@ python -m benchmarks.accuracy ../shared grapes                a drone's tracks, 
 """
 
 import argparse
-import subprocess
-import sys
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import organ_score, print_table, walks
+import numpy as np
+
+from benchmarks.harness import print_table, walks
+from benchmarks.noise import spoil, write_rows
+from benchmarks.scoring import score_count
 from croptally import count
 
 FAULTS = "missed", "duplicates", "false"
 
 
-def score(shared, truth, footage, **options):
+def score(truth, footage, **options):
     with TemporaryDirectory() as out:
         seen = count(footage, out=out, **options).result.footage
-        found = organ_score(shared, truth, Path(out, "tracks.txt"))
+        found = score_count(truth, Path(out, "tracks.txt"))
     return {**found, "keyframes": seen.keyframes, "frames": seen.frames}
 
 
-def grape_score(shared, truth, seed):
+def grape_score(truth, seed):
     with TemporaryDirectory() as folder:
         spoiled = Path(folder, "det.txt")
-        tool = Path(shared, "tools/noisy_detections.py")
-        subprocess.run([sys.executable, tool, truth, spoiled, "--seed", str(seed)], check=True)
-        return score(shared, truth, None, detections=spoiled, frame_size=(3840, 2160), fps=15)
+        write_rows(spoiled, spoil(truth, np.random.default_rng(seed)))
+        return score(truth, None, detections=spoiled, frame_size=(3840, 2160), fps=15)
 
 
 def show(title, scores):
@@ -61,7 +62,7 @@ def main():
     shared, seed = arguments.shared, arguments.seed
     if arguments.data == "grapes":
         truths = sorted(Path(shared, "data/tracks").glob("grape-*/gt.txt"))
-        show("boxes alone", {gt.parent.name: grape_score(shared, gt, seed) for gt in truths})
+        show("boxes alone", {gt.parent.name: grape_score(gt, seed) for gt in truths})
         return
     ways = {"det.txt": {}}
     if model := arguments.model:
@@ -70,7 +71,7 @@ def main():
         scores = {}
         for gait, walk in walks(shared, seed).items():
             given = options or {"detections": walk / "det.txt"}
-            scores[gait] = score(shared, walk / "gt.txt", walk / "walk.mp4", **given)
+            scores[gait] = score(walk / "gt.txt", walk / "walk.mp4", **given)
         show(title, scores)
 
 

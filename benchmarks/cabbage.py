@@ -1,6 +1,6 @@
 """The cabbage paper's whole pipeline on a simulated bed: photos, training, five videos, Table 6.
 
-    python -m benchmarks.cabbage ../shared [--model MODEL]
+    python -m benchmarks.cabbage [--model MODEL]
 
 Training takes some minutes. Its result is kept in the cache, and --model skips it.
 """
@@ -12,7 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import croptally
-from benchmarks.harness import CACHE, organ_score, print_table
+from benchmarks.harness import CACHE, print_table
+from benchmarks.scoring import score_count
 from croptally.experiments.ablation import ablate
 from croptally.farm.agreement import CountScores
 from croptally.simulation.writing import RowSettings, simulate, simulate_photos
@@ -45,7 +46,7 @@ def trained_model():
     return out / "fpndyh-yolov5"
 
 
-def count_beds(shared, model):
+def count_beds(model):
     """By method, then by bed: the true counts, the counts found, and the verdict bud by bud."""
     results = {method: {} for method in METHODS}
     for seed in range(1, VIDEOS + 1):
@@ -53,18 +54,17 @@ def count_beds(shared, model):
             bed = simulate(Path(folder, "bed"), replace(BED, seed=seed))
             for method, choices in METHODS.items():
                 run = croptally.count(bed.video, model, out=Path(folder, method), **choices)
-                verdict = organ_score(shared, bed.truth, run.folder / "tracks.txt")
+                verdict = score_count(bed.truth, run.folder / "tracks.txt")
                 results[method][f"bed {seed}"] = bed.stages, run.stages, verdict
     return results
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared")
     parser.add_argument("--model")
     arguments = parser.parse_args()
     rows = []
-    for method, beds in count_beds(arguments.shared, arguments.model or trained_model()).items():
+    for method, beds in count_beds(arguments.model or trained_model()).items():
         counts = defaultdict(dict)
         for name, (true, counted, _) in beds.items():
             for stage in true:

@@ -1,6 +1,5 @@
-"""What the benchmarks share: rendered inputs, the organ score, and timing a whole process."""
+"""What the benchmarks share: rendered inputs, and timing a whole process."""
 
-import json
 import os
 import subprocess
 import sys
@@ -9,38 +8,31 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.walks import GAITS, make_walk
 from croptally.cli.display import print_table as print_table
 
-GAITS = ("steady", "fast", "shaky", "pause", "backtrack", "bed")
 CACHE = Path(os.environ.get("CROPTALLY_BENCHMARK_CACHE", "walks"))
 CROPTALLY = (sys.executable, "-m", "croptally")
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for peers that import ONNX Runtime themselves
 
 
-def walks(shared, first_seed=1, gaits=GAITS):
-    """Gait → a folder with walk.mp4, gt.txt and det.txt, rendered on first use."""
+def cached_walk(shared, gait, seed, split="valid"):
+    """A folder with walk.mp4, gt.txt and det.txt, filmed from Laboro's photos on first use."""
     photos = Path(shared, "data/photos/laboro-tomato")
-    folders = {}
-    for gait in gaits:
-        seed = first_seed + GAITS.index(gait)
-        folder = folders[gait] = CACHE / f"{gait}-{seed}"
-        if not (folder / "classes.txt").exists():
-            tool = Path(shared, "tools/make_walk.py")
-            paths = photos / "annotations/valid.json", photos / "valid", folder
-            command = sys.executable, tool, *paths, "--gait", gait, "--seed", str(seed)
-            subprocess.run(command, check=True)
-    return folders
+    folder = CACHE / f"{split}-{gait}-{seed}"
+    if not (folder / "classes.txt").exists():
+        make_walk(photos / f"annotations/{split}.json", photos / split, folder, gait, seed=seed)
+    return folder
+
+
+def walks(shared, first_seed=1, gaits=GAITS):
+    """Gait → its walk. Each gait has a seed of its own."""
+    return {gait: cached_walk(shared, gait, first_seed + list(GAITS).index(gait)) for gait in gaits}
 
 
 def ffmpeg(*words):
     subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
-
-
-def organ_score(shared, truth, tracks):
-    """The yardstick's verdict on a run's tracks.txt."""
-    command = sys.executable, Path(shared, "tools/score_count.py"), truth, tracks
-    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
 @dataclass(frozen=True)

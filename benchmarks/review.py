@@ -10,8 +10,6 @@ import argparse
 import itertools
 import math
 import shutil
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +17,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.app import finished, serving
-from benchmarks.harness import CACHE, GAITS, organ_score, print_table, walks
+from benchmarks.harness import cached_walk, print_table, walks
+from benchmarks.scoring import score_count
+from benchmarks.walks import GAITS
 from croptally import count
 from croptally.core.boxes import as_boxes, iou
 from croptally.review.session import rebuild
@@ -28,7 +28,6 @@ from croptally.runs import layout
 ORGANS = 5000
 CORRECTIONS, PAUSE_SECONDS = 100, 0.1  # a quick hand, while the report is written again
 QUIET = "background-networking", "component-update", "sync", "quic", "gpu"
-TAUGHT_PHOTOS = 16
 SAME_ORGAN_IOU, GOOD_BOX_IOU, MIN_VISIBLE = 0.4, 0.7, 0.3
 
 
@@ -126,16 +125,6 @@ def speed(options, scratch):
     print_table(header, rows)
 
 
-def taught_walk(shared):
-    """Filmed from the training photos, so that it shares no plant with the six walks."""
-    folder, photos = CACHE / "taught", Path(shared, "data/photos/laboro-tomato")
-    if not (folder / "classes.txt").exists():
-        paths = photos / "annotations/train.json", photos / "train", folder
-        tool = sys.executable, Path(shared, "tools/make_walk.py")
-        subprocess.run([*tool, *paths, "--photos", str(TAUGHT_PHOTOS)], check=True)
-    return folder
-
-
 def correct_from_truth(api, run, walk):
     """Do as a careful reviewer would, frame by frame."""
     truth = np.loadtxt(walk / "gt.txt", delimiter=",")
@@ -189,9 +178,10 @@ def learning(options, scratch):
 
     def score(walk, run):
         tracks = scratch / api.get(f"/runs/{run}").json()["path"] / layout.TRACKS
-        return organ_score(options.shared, walk / "gt.txt", tracks)
+        return score_count(walk / "gt.txt", tracks)
 
-    taught, others = taught_walk(options.shared), walks(options.shared, gaits=options.gaits)
+    taught = cached_walk(options.shared, "steady", 0, "train")  # shares no plant with the others
+    others = walks(options.shared, gaits=options.gaits)
     with serving(scratch) as api:
         run = counted(taught)
         correct_from_truth(api, f"/runs/{run}", taught)

@@ -6,7 +6,8 @@ python -m benchmarks.rules ../shared [--first-seed N] [--only WORD]
 import argparse
 
 from benchmarks.accuracy import score
-from benchmarks.harness import GAITS, print_table, walks
+from benchmarks.harness import print_table, walks
+from benchmarks.walks import GAITS
 
 WAYS = {
     "map": {},
@@ -18,9 +19,9 @@ WAYS = {
 }
 
 
-def row(shared, folders, choices):
+def row(folders, choices):
     scores = [
-        score(shared, walk / "gt.txt", walk / "walk.mp4", detections=walk / "det.txt", **choices)
+        score(walk / "gt.txt", walk / "walk.mp4", detections=walk / "det.txt", **choices)
         for walk in folders
     ]
     wrong = sum(each["missed"] + each["duplicates"] + each["false"] for each in scores)
@@ -38,7 +39,7 @@ def main():
     print_table(
         ("organ error", *GAITS, "pooled"),
         [
-            (name, *row(arguments.shared, folders, choices))
+            (name, *row(folders, choices))
             for name, choices in WAYS.items()
             if arguments.only in name
         ],
