@@ -87,7 +87,9 @@ def test_dates_are_read_as_their_column_shows(read, cells):
     assert read(column(cells)).dates("x") == [date(2026, 6, 1), date(2026, 6, 25)]
 
 
-@pytest.mark.parametrize("cell", ["01/02/2026", "46174", "261112", "Monday"])
+@pytest.mark.parametrize(
+    "cell", ["01/02/2026", "46174", "261112", "Monday", "June 2026", "1 June 9:30"]
+)
 def test_a_doubtful_date_is_refused_with_its_line(read, cell):
     with pytest.raises(InputError, match="line 2"):
         read(column([cell])).dates("x")

@@ -16,17 +16,7 @@ from croptally.runs.records import Result
 from croptally.runs.run import Run, open_run
 from croptally.tables.sheets import Sheet, fold, read_sheet
 
-VIDEO_COLUMNS = (
-    "video",
-    "file",
-    "filename",
-    "file name",
-    "video file",
-    "clip",
-    "run",
-    "name",
-    "row",
-)
+VIDEO_COLUMNS = "video", "file", "filename", "file name", "video file", "clip", "run", "name", "row"
 Runs = str | Path | Iterable[str | Path]
 KILOGRAMS = {"kg": 1.0, "g": 0.001, "lb": 0.45359237, "lbs": 0.45359237}
 _FILLERS = {"weight", "harvest", "harvested", "yield", "count", "manual", "in"}

@@ -4,6 +4,7 @@ import datetime
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import quote
 
 from croptally.core.files import write_text
@@ -12,6 +13,7 @@ from croptally.report.drawing import css_colour, stage_colours
 from croptally.report.page import asset, environment
 from croptally.runs import layout
 
+TEMPLATES = Path(__file__).with_name("templates")
 MOST_DATE_LABELS = 6
 
 
@@ -38,7 +40,7 @@ def write_overview(farm: Farm) -> None:
         if row.date == history[-1].date
     ]
     latest.sort(key=lambda pair: -(pair[0].ready_share or 0))
-    page = environment().get_template(OVERVIEW).render(
+    page = environment(TEMPLATES).get_template(OVERVIEW).render(
         farm=farm,
         title=farm.folder.resolve().name,
         latest=latest,
@@ -46,7 +48,7 @@ def write_overview(farm: Farm) -> None:
         chart=_chart(counted, farm.stages),
         link=lambda row: f"./{quote(row.name, safe='')}/{layout.REPORT}",
         colours=[css_colour(colour) for colour in stage_colours(farm.stages).values()],
-        style=asset("theme.css") + asset("overview.css"),
+        style=asset("theme.css") + (TEMPLATES / "overview.css").read_text("utf-8"),
     )  # fmt: skip
     write_text(farm.folder / OVERVIEW, page)
 

@@ -1,16 +1,15 @@
 """Scoring counts against manual counts."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from croptally.core.errors import InputError
 from croptally.farm.agreement import CountScores
-from croptally.farm.manual import one_model, pair_with_runs, quantities
+from croptally.farm.manual import Runs, one_model, pair_with_runs, quantities
 
 ALL_STAGES = "all stages"
 
 
-def score_counts(table: str | Path, runs: str | Path | Iterable[str | Path]) -> CountScores:
+def score_counts(table: str | Path, runs: Runs) -> CountScores:
     """Score runs against a sheet with a row for each video and a column for each stage.
 
     A blank cell was not counted by hand, and is left out. A column of totals serves where the

@@ -75,9 +75,9 @@ def asset(name: str) -> str:
 
 
 @cache
-def environment() -> jinja2.Environment:
+def environment(*more_templates: Path) -> jinja2.Environment:
     pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
+        loader=jinja2.FileSystemLoader([TEMPLATES, *more_templates]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 
 from croptally.core.errors import InputError, LimitError
@@ -18,8 +18,6 @@ SEPARATORS = ",;\t|"
 BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "null", "none", "nan"}
 TOTALS = {"total", "totals", "sum", "grand total"}
 YEARS = range(1990, 2100)
-_ORDERED_DATES = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
-_DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
 
 
 def fold(name: str) -> str:
@@ -166,16 +164,19 @@ def _sure_decimal_mark(cell: str) -> str | None:
 
 def _date_readings(cell: str) -> tuple[date | None, date | None]:
     """The date if the day comes before the month, and if it comes after."""
-    day = re.split(r"[T\s]+\d{1,2}:\d\d", cell)[0]
-    words = " ".join(re.findall(r"[A-Za-z]+|\d+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", day)))
+    from dateutil.parser import parse  # slow to import, and most sheets have no date
 
-    def parse(formats: tuple[str, ...]) -> date | None:
-        for pattern in (*_ORDERED_DATES, *formats):
-            with suppress(ValueError):
-                if (read := datetime.strptime(words, pattern)).year in YEARS:
-                    return read.date()
-        return None
-
-    return parse(_DAY_FIRST), parse(
-        _DAY_FIRST if re.fullmatch(r"\d+\.\d+\.\d+", day) else _MONTH_FIRST
-    )
+    text = re.sub("[年月日]", " ", cell)
+    if not re.match(r"\d{8}|\w+\W+\w+\W+\d+(?![\d:])", text):  # dateutil would guess the rest
+        return None, None
+    try:
+        day = parse(text, dayfirst=not text[:4].isdigit(), ignoretz=True).date()
+    except ValueError, OverflowError:
+        return None, None
+    if day.year not in YEARS:
+        return None, None
+    if not (numbers := re.match(r"(\d\d?)[-/ ]+\d\d?\W", text)):  # points put the day first
+        return day, day
+    if day.day != int(numbers[1]):  # dateutil had to swap them, or to take the first for a year
+        return None, day if day.month == int(numbers[1]) else None
+    return day, date(day.year, day.day, day.month) if day.day <= 12 else None
