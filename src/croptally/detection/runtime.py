@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -25,7 +25,6 @@ MAX_DEFAULT_THREADS = 8  # the layers of a small network are too short to share 
 FATAL_ONLY = 4
 
 Session = Any  # onnxruntime.InferenceSession
-Card = TypeVar("Card", bound=BaseModel)
 
 
 def load_runtime() -> Any:

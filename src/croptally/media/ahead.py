@@ -1,15 +1,11 @@
 """Decoding ahead of the caller, on other threads."""
 
-from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from operator import call
 
 from croptally.core.boxes import Size
 from croptally.core.cores import usable_cores
-
-Result = TypeVar("Result")
 
 _MAX_FRAMES_AHEAD = 12
 _MAX_BYTES_AHEAD = 64 * 2**20
@@ -27,11 +23,7 @@ def work_ahead[Result](
     """The jobs' results in order, with few frames of this size waiting. Close it to stop early."""
     depth = max(2, min(_MAX_FRAMES_AHEAD, _MAX_BYTES_AHEAD // (3 * size[0] * size[1])))
     pool = ThreadPoolExecutor(workers, "croptally-decoder")
-    submitted = (pool.submit(job) for job in jobs)
     try:
-        waiting: deque[Future[Result]] = deque(islice(submitted, depth))
-        while waiting:
-            waiting.extend(islice(submitted, 1))
-            yield waiting.popleft().result()
+        yield from pool.map(call, jobs, buffersize=depth)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -109,10 +109,8 @@ def _connection(
     except BaseException:
         close()
         raise
-    stream.cctx.thread_type, stream.cctx.thread_count = (
-        "AUTO",
-        min(usable_cores(), _MAX_DECODER_THREADS),
-    )
+    stream.cctx.thread_type = "AUTO"
+    stream.cctx.thread_count = min(usable_cores(), _MAX_DECODER_THREADS)
     return Connection(frame_rate(stream), _stream_frames(stream, name, close), finite)
 
 

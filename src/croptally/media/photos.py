@@ -113,9 +113,9 @@ def _limit_pixels() -> None:
 
 @cache
 def _with_heif() -> tuple[str, ...]:
-    import pi_heif
+    import pillow_heif
 
-    pi_heif.register_heif_opener()
+    pillow_heif.register_heif_opener()
     return (*_FORMATS, "HEIF")
 
 
