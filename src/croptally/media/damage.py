@@ -149,7 +149,10 @@ class DamageLog:
 
 
 def is_cut_off(file: BinaryIO, size: int, container: str) -> bool:
-    """Whether a file is shorter than its structure says. For MP4, its index tells instead."""
+    """Whether a file is shorter than its structure says. For MP4, its index tells instead.
+
+    FFmpeg reads such a file to its end without an error.
+    """
     file.seek(0)
     head = file.read(256)
     if container == "mpegts":

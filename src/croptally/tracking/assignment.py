@@ -1,6 +1,6 @@
 """Gated minimum-cost assignment, shared by every tracker."""
 
-import lap
+import lap  # SciPy's solver would add half a second and 58 MB to every count, just to import
 import numpy as np
 
 from croptally.core.boxes import Array
