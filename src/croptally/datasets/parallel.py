@@ -2,15 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from croptally.core.cores import usable_cores
 from croptally.core.progress import Progress
 
 MAX_WORKERS = 8  # each holds a decoded photo
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def threads_each(items: int) -> int:
