@@ -14,7 +14,7 @@ from benchmarks.harness import CACHE, print_table
 from croptally.core.architectures import ARCHITECTURES
 from croptally.experiments.ablation import ablate
 from croptally.experiments.cost import gflops, latency_ms
-from croptally.nets.architectures import build
+from croptally.nets.architectures import build, count_parameters
 from croptally.training.export import to_onnx
 from croptally.training.train import training_settings
 
@@ -76,7 +76,7 @@ def print_costs():
         [
             [
                 name,
-                f"{ARCHITECTURES[name].parameters:,}",
+                f"{count_parameters(build(name, 3)):,}",
                 *(f"{gflops(name, 3, side):.1f}" for side in (SIDE, 1280)),
                 *(
                     text

@@ -87,7 +87,7 @@ def test_check_detect_and_models_need_no_extra(model, tmp_path):
 import sys
 sys.modules.update(dict.fromkeys(["torch", "onnx", "matplotlib", "faster_coco_eval"]))
 from croptally.cli.main import app
-for words in "check in", "detect in --model model.onnx", "models model.onnx --json":
+for words in "check in", "detect in --model model.onnx", "models --json":
     assert not app(words.split(), standalone_mode=False)
 """
     subprocess.run([sys.executable, "-X", "utf8", "-c", script], check=True, capture_output=True)

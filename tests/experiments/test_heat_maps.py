@@ -3,8 +3,8 @@ import torch
 from torch import nn
 
 from croptally.experiments.activations import attention_maps, stage_heat
+from croptally.nets.architectures import build
 from croptally.nets.detector import DetectorNet
-from croptally.nets.yolo import build_yolo
 
 
 class Colours(nn.Module):
@@ -39,19 +39,17 @@ def test_each_stage_is_hot_on_its_own_organ_and_cold_where_absent():
 
 def test_dyhead_maps_follow_its_switches_and_leave_the_padding_off():
     image = np.random.default_rng(0).integers(256, size=(40, 64, 3), dtype=np.uint8)
-    maps = attention_maps(build_yolo("p2-fpn-spatial-scale", 3).eval(), image)
+    maps = attention_maps(build("p2-fpn-spatial-scale", 3).eval(), image)
     assert list(maps) == [4, 8, 16, 32]
     assert list(maps[4]) == ["before attention", "spatial attention", "scale attention"]
     assert maps[4]["scale attention"].shape == (64, 10, 16)
-    assert attention_maps(build_yolo("yolov5s", 3).eval(), image) == {}
+    assert attention_maps(build("yolov5s", 3).eval(), image) == {}
 
 
 def test_cbam_maps_are_the_gates_applied_in_turn():
     torch.manual_seed(0)
     image = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
-    before, channel, spatial = attention_maps(build_yolo("yolo-deepsort", 3).eval(), image)[
-        2
-    ].values()
+    before, channel, spatial = attention_maps(build("yolo-deepsort", 3).eval(), image)[2].values()
     assert np.ptp(channel / before, axis=(1, 2)).max() < 1e-5  # one gate a channel
     assert np.ptp(spatial / channel, axis=0).max() < 1e-5  # one gate a place
     assert (np.abs(spatial) < np.abs(channel)).all()

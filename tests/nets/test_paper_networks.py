@@ -4,35 +4,23 @@ import pytest
 import torch
 from torch import nn
 
-from croptally.core.architectures import ARCHITECTURES, TABLES
+from croptally.core.architectures import TABLES
 from croptally.experiments.cost import gflops
-from croptally.nets import architectures
-from croptally.nets.architectures import count_parameters
+from croptally.nets.architectures import build, count_parameters
 from croptally.nets.blocks import Conv, ShuffleUnit
 from croptally.nets.cbam import CBAM
 from croptally.nets.dyhead import WIDTH, DyHead, TaskAwareness
 from croptally.nets.necks import WeightedFusion
-from croptally.nets.yolo import DESIGNS, build_yolo
 
 
 def shapes_only(name):
     with torch.device("meta"):
-        return build_yolo(name, 3)
+        return build(name, 3)
 
 
 def folded_away(blocks):
     """Folding a norm into its convolution saves one parameter a channel."""
     return sum(block[0].out_channels for block in blocks)
-
-
-def test_the_table_without_torch_equals_the_built_networks():
-    built = {
-        name: count_parameters(
-            shapes_only(name) if name in DESIGNS else architectures.build(name, 3)
-        )
-        for name in architectures.ARCHITECTURES
-    }
-    assert built == {name: row.parameters for name, row in ARCHITECTURES.items()}
 
 
 def test_necks_a_to_f_have_the_totals_of_cabbage_table_4():

@@ -4,9 +4,8 @@ import torch
 from torchvision.ops import box_iou, complete_box_iou
 
 from croptally.nets.anchor_head import OBJECTNESS, AnchorHead
-from croptally.nets.yolo import build_yolo
 from croptally.training.anchors import cluster_anchors
-from croptally.training.losses.anchor import AnchorLoss, anchor_loss_for, complete_iou, match
+from croptally.training.losses.anchor import AnchorLoss, complete_iou, match
 from croptally.training.losses.targets import IGNORED, PADDING, Targets
 
 STRIDES = 8, 16, 32
@@ -38,11 +37,10 @@ def test_fewer_boxes_than_anchors_and_slivers_give_usable_anchors():
     assert {tuple(anchor) for anchor in anchors.round()} == {(2, 9), (30, 20)}
 
 
-def test_anchors_rise_through_the_levels_and_none_keeps_them():
-    net = build_yolo("fpn", 3)
-    anchor_loss_for(net, np.geomspace(10, 300, 500)[:, None].repeat(2, 1))
-    anchor_loss_for(net, None)
-    widths = net.state_dict()["head.anchors"][..., 0].flatten()
+def test_anchors_rise_in_size():
+    widths = torch.tensor(cluster_anchors(np.geomspace(10, 300, 500)[:, None].repeat(2, 1), 9))[
+        :, 0
+    ]
     assert widths.diff().min() > 0
     assert 10 < widths[0] < 15 < 200 < widths[-1] < 300
 

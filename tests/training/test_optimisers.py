@@ -62,8 +62,8 @@ def test_muon_steps_downhill_equally_in_every_direction():
 
 def test_the_average_lags_by_its_share_of_the_steps():
     net = nn.Linear(1, 1)
-    average = Average(net, 0.1)
+    average = Average(net)
     for step in range(1, 2001):
         nn.init.constant_(net.weight, step)
-        average.follow(step)
-    assert average.net.weight.item() == pytest.approx(2000 / 1.1, rel=0.01)
+        average.follow(net, step, 0.1)
+    assert average.module.weight.item() == pytest.approx(2000 / 1.1, rel=0.01)

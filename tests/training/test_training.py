@@ -1,8 +1,10 @@
+import lzma
 import os
 import socket
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -109,6 +111,16 @@ def test_a_resumed_training_ends_with_the_same_weights(folder, tmp_path):
     assert len(resumed.history) == 2
     first, second = (load_net(each.model)[0].state_dict() for each in (whole, resumed))
     assert all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_a_checkpoint_of_format_1_resumes(folder, tmp_path):
+    """croptally 0.1.0 wrote the file. Its tensors were then zeroed, so that it packs small."""
+    stored = Path(__file__).with_name("format-1.safetensors.xz").read_bytes()
+    (tmp_path / "checkpoint.safetensors").write_bytes(lzma.decompress(stored))
+    settings = QUICK.changed({"epochs": 2, "validations": 2})
+    resumed = train(folder, tmp_path, settings, resume=True)
+    assert [look.step for look in resumed.history] == [4, 7]
+    assert not load_net(resumed.model)[0].head[0].weight.any()
 
 
 def test_training_stops_early_and_keeps_the_best_weights(folder, tmp_path, monkeypatch):

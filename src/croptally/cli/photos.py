@@ -118,18 +118,16 @@ def models(
     """List the bundled models with their cards, and the networks that can be trained."""
     from croptally.detection.listing import list_models
 
-    listing = list_models(names or ())
+    listing = list_models(names or (), parameters=as_json and not names)
     if as_json:
         print(json.dumps(listing))
         return
     for name, card in listing["models"].items():
         _print_card(name, card)
     if not names:
-        architectures = listing["architectures"]
-        width = max(map(len, architectures))
-        print(f"{'architecture':{width}}  parameters")
-        for name, each in architectures.items():
-            print(f"{name:{width}}  {each['parameters']:>10,}  {each['description']}")
+        print("Architectures for train --arch")
+        for name, each in listing["architectures"].items():
+            print(f"  {name:22}{each['description']}")
 
 
 def _print_card(name: str, card: dict[str, Any]) -> None:

@@ -86,10 +86,9 @@ def ablate(
     stopped, so it can also add architectures, or gather those that were trained elsewhere.
     """
     out, names, settings = Path(out), _expand(architectures), settings or TrainSettings()
-    paths = [datasets] if isinstance(datasets, str | Path) else datasets
-    labels = load_datasets(paths, rename, on_fault=on_fault, progress=progress)
+    labels = load_datasets(datasets, rename, on_fault=on_fault, progress=progress)
     with needs_extra("train"):
-        from croptally.experiments.comparison import draw_comparison
+        from croptally.training.curves import draw_comparison
 
     # Every network gets the whole budget and stays in float32, or the rows would not compare.
     alike = {"patience": settings.validations, "int8": False, "stride_4": False}

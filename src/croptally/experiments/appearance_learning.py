@@ -1,8 +1,6 @@
 """Training the appearance network, and scoring it on identities that it never saw."""
 
-import io
 import math
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,7 +17,7 @@ from croptally.core.files import write_bytes
 from croptally.core.progress import Progress, silent
 from croptally.experiments.identities import Identity
 from croptally.nets.appearance import SIDE, AppearanceNet
-from croptally.training.export import OPSET
+from croptally.training.export import trace
 
 IDENTITIES_PER_BATCH = 128
 # Low enough to part look-alikes, and high enough that views of one organ are pulled well inside
@@ -120,20 +118,8 @@ def recognition(net: AppearanceNet, identities: Sequence[Identity]) -> Recogniti
 
 
 def write_appearance(path: Path, net: AppearanceNet, card: AppearanceCard) -> None:
-    file = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            net,
-            (torch.zeros(2, SIDE, SIDE, 3, dtype=torch.uint8),),
-            file,  # type: ignore[arg-type]
-            input_names=["image"],
-            output_names=["embedding"],
-            dynamic_axes={"image": {0: "batch"}, "embedding": {0: "batch"}},
-            opset_version=OPSET,
-            dynamo=False,
-            # The norms stay apart so that training can go on. ONNX Runtime folds them as it opens.
-            do_constant_folding=False,
-        )
-    model = onnx.load_from_string(file.getvalue())
+    example = torch.zeros(2, SIDE, SIDE, 3, dtype=torch.uint8)
+    # The norms stay apart so that training can go on. ONNX Runtime folds them as it opens.
+    model = trace(net, example, {"image": {0: "batch"}, "embedding": {0: "batch"}}, fold=False)
     helper.set_model_props(model, {APPEARANCE_KEY: card.model_dump_json()})
     write_bytes(path, model.SerializeToString())

@@ -1,6 +1,6 @@
 """Pictures of what a network sees in a photo: the papers' feature maps and class heat maps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import cv2
@@ -12,12 +12,12 @@ from croptally.core.files import write_bytes
 from croptally.core.frames import shrink
 from croptally.detection.catalogue import DEFAULT_DETECTOR, find_model
 from croptally.media.photos import encode_jpeg, read_photo
+from croptally.report.contact_sheets import grid
 from croptally.report.drawing import draw_boxes
 
 MAX_LONG_SIDE = 1280  # gradients of a larger picture take gigabytes
 PANEL_LONG_SIDE = 640
 PANELS_ACROSS = 4
-GAP_PIXELS = 6
 WHITE = (255, 255, 255)
 
 
@@ -41,11 +41,10 @@ def heat_maps(
     shown = shrink(image, fit(image.shape[1::-1], PANEL_LONG_SIDE))
     heated = zip(card.stages, stage_heat(net, image), strict=True)
     panels = [shown, *(_titled(_overlay(shown, heat), stage) for stage, heat in heated)]
-    rows = [panels[start:][:PANELS_ACROSS] for start in range(0, len(panels), PANELS_ACROSS)]
-    sheets = {"stages": _sheet(rows)}
+    sheets = {"stages": grid(panels, PANELS_ACROSS)}
     if levels := attention_maps(net, image):
         rows = [_follow(stride, steps, channel, shown) for stride, steps in levels.items()]
-        sheets["attention"] = _sheet(rows)
+        sheets["attention"] = grid([panel for row in rows for panel in row], len(rows[0]))
 
     out.mkdir(parents=True, exist_ok=True)
     paths = [out / f"{photo.stem}-{card.architecture}-{kind}.jpg" for kind in sheets]
@@ -87,15 +86,3 @@ def _coloured(values: Array, like: Array, palette: int) -> Array:
     """Values from 0 to 1 as an RGB picture of the size of another."""
     levels = cv2.resize(values, like.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     return cv2.applyColorMap((255 * levels).astype(np.uint8), palette)[..., ::-1].copy()
-
-
-def _sheet(rows: Sequence[Sequence[Array]]) -> Array:
-    height, width = rows[0][0].shape[:2]
-    down, across = height + GAP_PIXELS, width + GAP_PIXELS
-    size = len(rows) * down - GAP_PIXELS, len(rows[0]) * across - GAP_PIXELS, 3
-    sheet = np.full(size, WHITE, np.uint8)
-    for row, panels in enumerate(rows):
-        for column, picture in enumerate(panels):
-            left, top = column * across, row * down
-            sheet[top : top + height, left : left + width] = picture
-    return sheet

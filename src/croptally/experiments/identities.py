@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ Identity = Array  # uint8 RGB (views, side, side, 3), with two views or more
 
 MAX_VIEWS = 16  # of one identity; more are thinned evenly
 MAX_IDENTITIES = 20_000
-
-View = TypeVar("View")
 
 
 def read_identities(folder: Path, side: int, progress: Progress = silent) -> list[Identity]:

@@ -1,19 +1,18 @@
 """Every detection network, by name."""
 
+from croptally.core.architectures import ARCHITECTURES
 from croptally.core.errors import InputError
 from croptally.nets.detector import DetectorNet
 from croptally.nets.swift import Swift
-from croptally.nets.yolo import DESIGNS, build_yolo
-
-SWIFT_STRIDES = {"swift": 8, "swift-p2": 4}
-ARCHITECTURES = (*SWIFT_STRIDES, *DESIGNS)
+from croptally.nets.yolo import Yolo
 
 
-def build(name: str, stages: int) -> DetectorNet:
+def build(name: str, stages: int) -> Swift | Yolo:
     """A network with random weights."""
     if name not in ARCHITECTURES:
         raise InputError(f"no architecture is named '{name}'; use {', '.join(ARCHITECTURES)}")
-    return Swift(stages, SWIFT_STRIDES[name]) if name in SWIFT_STRIDES else build_yolo(name, stages)
+    design = ARCHITECTURES[name]
+    return Swift(stages, 2**design.finest_level) if design.neck == "swift" else Yolo(design, stages)
 
 
 def count_parameters(net: DetectorNet) -> int:

@@ -1,16 +1,15 @@
 """The cabbage paper's dynamic head: one block of three attentions, shared by all levels."""
 
 from collections.abc import Collection, Sequence
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from croptally.core.architectures import Attention
 from croptally.nets.blocks import Conv
 from croptally.nets.deformable import TAPS, DeformableConv
 
-Attention = Literal["spatial", "scale", "task"]
 WIDTH = 64
 
 

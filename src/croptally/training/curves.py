@@ -1,5 +1,6 @@
-"""Training's losses, scores and rate as one picture."""
+"""Losses, scores and rates over the epochs, as pictures."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -7,24 +8,40 @@ from matplotlib.figure import Figure
 from croptally.core.files import replacing
 from croptally.training.record import Record
 
+Panels = dict[str, list[tuple[str, float, float]]]  # by title: each point's line, epoch and value
+
 
 def draw_curves(record: Record, path: Path) -> None:
     looks = record.history
-    epochs = [look.epoch for look in looks]
-    figure = Figure(figsize=(12, 3.6))
-    losses, scores, rate = figure.subplots(
-        1, 3, gridspec_kw={"left": 0.05, "right": 0.98, "bottom": 0.14}
-    )
-    for name in looks[-1].losses:
-        losses.plot(epochs, [look.losses[name] for look in looks], ".-", label=name)
-    scores.plot(epochs, [look.map50 for look in looks], ".-", label="mAP50")
-    scores.plot(epochs, [look.map50_95 for look in looks], ".-", label="mAP50-95")
-    scores.axvline(epochs[record.best or 0], color="grey", linestyle=":", label="saved")
-    rate.plot(epochs, [look.learning_rate for look in looks], ".-")
-    for axes, title in (losses, "Training loss"), (scores, "Validation"), (rate, "Learning rate"):
-        axes.set(title=title, xlabel="epoch", ylim=(0, 1 if axes is scores else None))
+    panels: Panels = {
+        "Training loss": [(n, v.epoch, loss) for v in looks for n, loss in v.losses.items()],
+        "Validation": [("mAP50", v.epoch, v.map50) for v in looks]
+        + [("mAP50-95", v.epoch, v.map50_95) for v in looks]
+        + [("saved", looks[record.best or 0].epoch, score) for score in (0, 1)],
+        "Learning rate": [("rate", v.epoch, v.learning_rate) for v in looks],
+    }
+    _draw(panels, path)
+
+
+def draw_comparison(records: Mapping[str, Record], path: Path) -> None:
+    """Several trainings side by side, as in the tomato paper's Figure 13."""
+    looks = [(name, look) for name, record in records.items() for look in record.history]
+    panels: Panels = {
+        "Validation mAP50": [(name, v.epoch, v.map50) for name, v in looks],
+        "Validation mAP50-95": [(name, v.epoch, v.map50_95) for name, v in looks],
+        "Training loss": [(name, v.epoch, sum(v.losses.values())) for name, v in looks],
+    }
+    _draw(panels, path)
+
+
+def _draw(panels: Panels, path: Path) -> None:
+    figure = Figure(figsize=(4.2 * len(panels), 3.8), layout="constrained")
+    for axes, (title, points) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
+        for line in dict.fromkeys(name for name, _, _ in points):
+            epochs, values = zip(*(point[1:] for point in points if point[0] == line), strict=True)
+            axes.plot(epochs, values, ".-", label=line)
+        axes.set(title=title, xlabel="epoch", ylim=(0, None))
         axes.grid(alpha=0.3)
-    losses.legend()
-    scores.legend()
+        axes.legend()
     with replacing(path) as draft:
         figure.savefig(draft, dpi=100)

@@ -37,21 +37,27 @@ def to_onnx(net: DetectorNet) -> onnx.ModelProto:
     """The network in float32, for any batch and any size."""
     example = torch.zeros(2, 2 * SIDE_MULTIPLE, 3 * SIDE_MULTIPLE, 3, dtype=torch.uint8)
     listed = {0: "batch", 1: "cells"}
-    file = io.BytesIO()
+    axes = {"image": {0: "batch", 1: "height", 2: "width"}, "boxes": listed, "scores": listed}
+    return trace(Deployed(copy.deepcopy(net).cpu()).eval(), example, axes)
+
+
+def trace(
+    net: nn.Module, example: Tensor, axes: dict[str, dict[int, str]], fold: bool = True
+) -> onnx.ModelProto:
+    """`axes` names the input and then the outputs, each with its free axes."""
+    file, (given, *made) = io.BytesIO(), axes
+    # Torch deprecates its tracer, but the successor needs onnxscript and 20 times as long.
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            Deployed(copy.deepcopy(net).cpu()).eval(),
+            net,
             (example,),
             file,  # type: ignore[arg-type]
-            input_names=["image"],
-            output_names=["boxes", "scores"],
-            dynamic_axes={
-                "image": {0: "batch", 1: "height", 2: "width"},
-                "boxes": listed,
-                "scores": listed,
-            },
+            input_names=[given],
+            output_names=made,
+            dynamic_axes=axes,
             opset_version=OPSET,
-            dynamo=False,  # tracing takes a tenth of the time
+            dynamo=False,
+            do_constant_folding=fold,
         )
     return onnx.load_from_string(file.getvalue())
 

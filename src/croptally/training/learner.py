@@ -46,7 +46,7 @@ class Learner:
         self.forward = accelerator.prepare_model(net)  # keeps several processes in step
         slower = net.get_submodule("backbone").parameters() if starts_trained else ()
         self.optimisers = make_optimisers(net, settings.optimiser, slower, self.precision)
-        self.average = Average(net, settings.optimiser.averaging_share)
+        self.average = Average(net)
         self.trainable = [parameter for parameter in net.parameters() if parameter.requires_grad]
         self.rate = 0.0
         if self.device.type == "cpu" and self.precision == torch.bfloat16:
@@ -64,16 +64,16 @@ class Learner:
         for optimiser in self.optimisers:
             optimiser.step()
             optimiser.zero_grad()
-        self.average.follow(step)
+        self.average.follow(self.net, step, self.settings.optimiser.averaging_share)
         return {name: value.detach() for name, value in losses.items()}
 
     def state(self) -> dict[str, Tensors]:
         parts = {type(each).__name__: optimiser_tensors(each) for each in self.optimisers}
-        return {"net": self.net.state_dict(), "average": self.average.net.state_dict(), **parts}
+        return {"net": self.net.state_dict(), "average": self.average.module.state_dict(), **parts}
 
     def restore(self, parts: dict[str, Tensors]) -> None:
         self.net.load_state_dict(parts["net"])
-        self.average.net.load_state_dict(parts["average"])
+        self.average.module.load_state_dict(parts["average"])
         for optimiser in self.optimisers:
             restore_optimiser(optimiser, parts[type(optimiser).__name__])
 

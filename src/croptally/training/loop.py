@@ -118,7 +118,7 @@ class Loop:
                 f"{self.checkpoint.parent}: training diverged at step {record.step}; "
                 "try again with a lower optimiser.learning_rate"
             )
-        net, before = self.learner.average.net, time.monotonic()
+        net, before = self.learner.average.module, time.monotonic()
         map50, map50_95 = self.score(net)
         self.validation_seconds = time.monotonic() - before
         fitness = settings.map50_share * map50 + (1 - settings.map50_share) * map50_95

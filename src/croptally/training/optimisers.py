@@ -1,15 +1,15 @@
 """The optimisers, their schedule, and the moving average of the weights."""
 
-import copy
 import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 import torch
+from timm.optim.muon import zeropower_via_newtonschulz as orthogonal
+from timm.utils import ModelEmaV3
 from torch import Tensor, nn
 
-from croptally.nets.detector import DetectorNet
 from croptally.training.settings import Optimiser
 
 LEAST_MUON_SIDE = 16  # thinner layers, such as outputs and depthwise filters, go to AdamW
@@ -20,7 +20,8 @@ ADAM_STEP_SIZE = 0.2  # the usual root mean square of AdamW's step, at a rate of
 class Muon(torch.optim.Optimizer):
     """Momentum whose step for each layer is made orthogonal. It learns more from each batch.
 
-    torch's own takes no convolutions. Steps are sized as AdamW's, so that one rate serves both.
+    torch's own takes no convolutions. timm's works in bfloat16 alone, which takes 13 times as long
+    on a CPU without it. Steps are sized as AdamW's, so that one rate serves both.
     """
 
     def __init__(self, groups: list[dict[str, Any]], precision: torch.dtype) -> None:
@@ -44,7 +45,7 @@ class Muon(torch.optim.Optimizer):
             state["velocity"] = torch.zeros_like(gradients)
         state["velocity"].lerp_(gradients, 1 - group["momentum"])
         ahead = gradients.lerp_(state["velocity"], group["momentum"])
-        steps = _orthogonal(ahead.to(self.precision)).float()
+        steps = orthogonal(ahead, 5, [NEWTON_SCHULZ], 1e-12, dtype=self.precision).float()
         steps *= group["lr"] * ADAM_STEP_SIZE * math.sqrt(max(steps.shape[1:]))
         outputs, inputs, height, width = weights[0].shape
         shaped = steps.reshape(-1, outputs, height, width, inputs).permute(0, 1, 4, 2, 3)
@@ -54,18 +55,6 @@ class Muon(torch.optim.Optimizer):
 
 def _as_matrix(weight: Any) -> Tensor:
     return weight.permute(0, 2, 3, 1).flatten(1)  # no copy in the channels-last layout
-
-
-def _orthogonal(matrices: Tensor) -> Tensor:
-    """The nearest matrices whose singular values are all about 1."""
-    tall = matrices.shape[1] > matrices.shape[2]
-    x = matrices.mT if tall else matrices
-    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    a, b, c = NEWTON_SCHULZ
-    for _ in range(5):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x.mT if tall else x
 
 
 def make_optimisers(
@@ -120,20 +109,13 @@ def _between(start: float, end: float, share: float) -> float:
     return start + (end - start) * share
 
 
-class Average:
+class Average(ModelEmaV3):
     """A copy of a network that follows it, over a window that grows with the steps taken."""
 
     EVERY = 4  # steps; neighbouring steps hardly differ
 
-    def __init__(self, net: DetectorNet, share: float) -> None:
-        self.net = copy.deepcopy(net).eval().requires_grad_(False)
-        self.share = share
-        self.own, self.followed = (
-            [value for value in each.state_dict().values() if value.is_floating_point()]
-            for each in (self.net, net)
-        )
-
-    def follow(self, step: int) -> None:
-        window = self.share * step / self.EVERY
-        if window <= 1 or step % self.EVERY == 0:
-            torch._foreach_lerp_(self.own, self.followed, 1 / max(1.0, window))
+    def follow(self, net: nn.Module, step: int, share: float) -> None:
+        window = max(1.0, share * step / self.EVERY)
+        if window == 1 or step % self.EVERY == 0:
+            self.decay = 1 - 1 / window
+            self.update(net)

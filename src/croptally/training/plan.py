@@ -14,9 +14,9 @@ from croptally.core.errors import DatasetError, InputError
 from croptally.core.labels import Dataset
 from croptally.detection.catalogue import DEFAULT_DETECTOR, find_model
 from croptally.nets.architectures import build, count_parameters
-from croptally.nets.detector import DetectorNet
 from croptally.nets.swift import Swift
-from croptally.training.losses.anchor import anchor_loss_for
+from croptally.nets.yolo import Yolo
+from croptally.training.anchors import cluster_anchors
 from croptally.training.record import Record
 from croptally.training.scale import USUAL_LONG_SIDE, box_sides, choose_scale, organ_pixels
 from croptally.training.settings import DEFAULT_MINUTES, TrainSettings
@@ -28,7 +28,7 @@ FREE_ON_RESUME = {"minutes", "epochs", "workers", "device", "int8", "patience"}
 
 def plan(
     dataset: Dataset, settings: TrainSettings, start_from: Path | None, card: Mapping[str, Any]
-) -> tuple[Record, DetectorNet]:
+) -> tuple[Record, Swift | Yolo]:
     """`card` holds the fields of the model card that only the caller knows, such as its name."""
     photos = dataset.split("train")
     if all(photo.difficult.all() for photo in photos):
@@ -55,8 +55,9 @@ def plan(
                 f"{start_from}: {parent_card.architecture} cannot start {settings.architecture}"
             )
         inherit(net, dataset.stages, parent, parent_card.stages)
-    elif not isinstance(net, Swift):
-        anchor_loss_for(net, box_sides(photos, long_side))  # clusters the network's anchors
+    elif isinstance(net, Yolo):
+        anchors = net.head.anchors.view(-1, 2)
+        anchors[:] = torch.from_numpy(cluster_anchors(box_sides(photos, long_side), len(anchors)))
     elif settings.start_weights == "bundled":
         bundled, bundled_card = load_net(find_model(DEFAULT_DETECTOR))
         inherit(net, dataset.stages, bundled, bundled_card.stages)

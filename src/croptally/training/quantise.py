@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -13,22 +14,12 @@ from croptally.core.boxes import Array
 from croptally.detection.runtime import load_runtime
 
 
-class _Pictures:
-    """What ONNX Runtime's calibration reads from."""
-
-    def __init__(self, images: Iterable[Array]) -> None:
-        self.images = iter(images)
-
-    def get_next(self) -> dict[str, Array] | None:
-        image = next(self.images, None)
-        return None if image is None else {"image": image[None]}
-
-
 def to_int8(model: onnx.ModelProto, images: Iterable[Array]) -> onnx.ModelProto:
     """Quantise swift up to its last layer, with ranges measured on these uint8 pictures."""
     load_runtime()
     from onnxruntime import quantization
 
+    feeds = ({"image": image[None]} for image in images)
     nodes = list(model.graph.node)
     convolutions = [place for place, node in enumerate(nodes) if node.op_type == "Conv"]
     body = nodes[convolutions[0] : convolutions[-1]]
@@ -41,7 +32,7 @@ def to_int8(model: onnx.ModelProto, images: Iterable[Array]) -> onnx.ModelProto:
             quantization.quantize_static(
                 onnx.ModelProto.FromString(model.SerializeToString()),
                 path,
-                _Pictures(images),
+                SimpleNamespace(get_next=lambda: next(feeds, None)),
                 nodes_to_quantize=[node.name for node in body],
                 op_types_to_quantize=["Conv", "Relu", "Add", "Resize"],
                 per_channel=True,

@@ -14,8 +14,6 @@ from croptally.training.presets import PRESETS
 from croptally.training.record import CHECKPOINT, MODEL, Trained, Validation
 from croptally.training.settings import TrainSettings
 
-__all__ = ["TrainSettings", "Trained", "Validation", "train", "training_settings"]
-
 
 def training_settings(
     preset: str | None = None, changes: Mapping[str, Any] | None = None
@@ -62,13 +60,7 @@ def train(
         )
     parent = find_model(start_from) if start_from else None
     if not isinstance(datasets, Dataset):
-        paths = [datasets] if isinstance(datasets, str | Path) else datasets
-        datasets = load_datasets(
-            [Path(path) for path in paths],
-            rename=rename or {},
-            on_fault=on_fault,
-            progress=progress,
-        )
+        datasets = load_datasets(datasets, rename, on_fault=on_fault, progress=progress)
     with needs_extra("train"):
         from croptally.training.trainer import run_training
 

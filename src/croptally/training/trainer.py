@@ -23,7 +23,7 @@ from croptally.training.curves import draw_curves
 from croptally.training.finish import finish
 from croptally.training.learner import Learner
 from croptally.training.loop import Loop
-from croptally.training.losses.anchor import anchor_loss_for
+from croptally.training.losses.anchor import AnchorLoss
 from croptally.training.losses.swift import SwiftLoss
 from croptally.training.photo_cache import PhotoCache
 from croptally.training.plan import check_resumable, plan
@@ -60,7 +60,7 @@ def run_training(
         raise InputError(f"{out}: every process needs the same labels and the same checkpoint")
 
     settings = record.settings
-    loss = SwiftLoss(net) if isinstance(net, Swift) else anchor_loss_for(net, None)
+    loss = SwiftLoss(net) if isinstance(net, Swift) else AnchorLoss(net.head)
     learner = Learner(net, loss, settings, record.starts_trained, accelerator)
     if parts:
         learner.restore(parts)
@@ -87,7 +87,7 @@ def run_training(
         )
         loop.run(_workers(settings, accelerator))
         if accelerator.is_main_process:
-            best = learner.average.net
+            best = learner.average.module
             best.load_state_dict(loop.best)
             draw_curves(record, out / CURVES)
             record.card = finish(best, record, cropper, validator, out / MODEL, progress)

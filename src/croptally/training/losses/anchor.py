@@ -11,12 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from croptally.core.boxes import Array
 from croptally.nets.anchor_head import ANCHORS_PER_LEVEL, OBJECTNESS, AnchorHead, to_boxes
-from croptally.nets.detector import DetectorNet
-from croptally.nets.yolo import Yolo
-from croptally.training.anchors import cluster_anchors
-from croptally.training.losses.targets import IGNORED, Loss, Targets
+from croptally.training.losses.targets import IGNORED, Targets
 
 # The tomato paper's Table 3. YOLOv5 states them for three levels, 80 classes and 640 px.
 BOX_GAIN, OBJECTNESS_GAIN, CLASS_GAIN = 0.05, 1.0, 0.5
@@ -154,17 +150,3 @@ def _labelled_share(logits: Tensor, targets: Targets) -> Tensor:
     """How far a prediction names stages that its photo labels: only so far is it background."""
     beliefs = logits[..., OBJECTNESS + 1 :].detach().sigmoid() + 1e-6
     return (beliefs * targets.labelled[:, None]).sum(-1) / beliefs.sum(-1)
-
-
-def anchor_loss_for(net: DetectorNet, box_sides: Array | None) -> Loss:
-    """The loss of a paper's network.
-
-    `box_sides` is (n, 2): the training boxes' widths and heights in input pixels. The network's
-    anchors are clustered from them. None keeps the anchors that it has.
-    """
-    assert isinstance(net, Yolo)
-    anchors = net.head.anchors
-    if box_sides is not None and len(box_sides):
-        clustered = cluster_anchors(box_sides, len(anchors) * ANCHORS_PER_LEVEL)
-        anchors.copy_(torch.from_numpy(clustered).reshape_as(anchors))
-    return AnchorLoss(net.head)
