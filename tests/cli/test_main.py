@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -31,6 +32,14 @@ def test_counting_imports_no_extra(disc_model, disc_video, tmp_path):
 def test_every_command_explains_itself(croptally, name):
     result = croptally(name, "--help")
     assert result.status == 0 and result.out.startswith(f"Usage: croptally {name}")
+
+
+def test_help_lists_every_command_and_option_with_a_growers_first(croptally):
+    listed = re.findall(r"^  ([a-z][a-z-]+)  ", croptally("--help").out, re.MULTILINE)
+    assert listed[0] == "count" and listed[-1] == "train-appearance"
+    assert set(listed) == set(typer.main.get_command(app).commands)
+    options = croptally("count", "--help").out
+    assert options.index("--out") < options.index("Many videos:") < options.index("--preset")
 
 
 def test_the_version_is_shown(croptally):

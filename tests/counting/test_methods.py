@@ -1,14 +1,16 @@
-from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import pytest
 
+from croptally import CentreRegion, open_run
 from croptally.core.boxes import centres
 from croptally.core.detections import Detections
 from croptally.core.errors import InputError, ModelError
 from croptally.core.frames import Frame
 from croptally.counting.counter import Counter
-from croptally.counting.methods import PRESETS, CountSettings, build_method, choose_settings
+from croptally.counting.methods import build_method
+from croptally.counting.settings import PRESETS, CountSettings, choose_settings
 from croptally.simulation.noise import noisy_detections
 from croptally.simulation.row import Row
 from croptally.simulation.settings import RowSettings
@@ -75,8 +77,26 @@ def test_the_cabbage_preset_counts_every_traversal():
 
 def test_choices_are_laid_over_a_preset():
     settings = choose_settings(preset="tomato-paper", min_score=0.5, method=None)
-    assert settings == replace(PRESETS["tomato-paper"], min_score=0.5)
+    assert settings == PRESETS["tomato-paper"].changed({"min_score": 0.5})
     assert choose_settings(settings) == settings
+
+
+def test_settings_are_laid_over_a_preset_and_choices_over_both():
+    own = CountSettings(min_score=0.3, centre_region=CentreRegion(gap=0.2), long_side=800)
+    settings = choose_settings(own, preset="cabbage-paper", long_side=960)
+    assert (settings.method, settings.min_score, settings.long_side) == ("centre-region", 0.3, 960)
+    assert settings.centre_region == CentreRegion(gap=0.2, literal=True)
+
+
+def test_a_choice_turns_a_setting_off():
+    on = choose_settings(nearest_row=True, every_frame=True)
+    off = choose_settings(on, nearest_row=False, every_frame=False).map
+    assert on.map.nearest_row_only and not off.nearest_row_only and not off.every_frame
+
+
+def test_the_settings_of_a_stored_run_open():
+    stored = open_run(Path(__file__).parents[1] / "runs/format-1").result.settings
+    assert CountSettings(**stored).model_dump(mode="json", exclude_unset=True) == stored
 
 
 def test_a_choice_for_the_rules_selects_one():
@@ -89,11 +109,11 @@ def test_a_choice_for_the_rules_selects_one():
 @pytest.mark.parametrize(
     ("choices", "cause"),
     [
-        ({"method": "lines"}, "use map, centre-region, line"),
-        ({"tracker": "sort"}, "use bytetrack, deepsort"),
+        ({"method": "lines"}, "'map', 'centre-region' or 'line', not 'lines'"),
+        ({"tracker": "sort"}, "'bytetrack' or 'deepsort'"),
         ({"preset": "cabbage"}, "use cabbage-paper, tomato-paper"),
-        ({"direction": "north"}, "unknown direction"),
-        ({"min_score": 75}, "from 0 to 1"),
+        ({"direction": "north"}, "crossing.direction"),
+        ({"min_score": 75}, "min_score: .* 1, not 75"),
         ({"line_position": 540}, "share of the frame"),
         ({"method": "map", "tracker": "deepsort"}, "takes no tracker"),
         ({"method": "line", "nearest_row": True}, "only the map"),

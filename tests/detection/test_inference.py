@@ -8,8 +8,8 @@ from croptally.core.boxes import areas, from_centres, from_xywh, intersections, 
 from croptally.core.card import ModelCard
 from croptally.core.frames import ArrayFrame
 from croptally.core.limits import MAX_BOXES_PER_FRAME
+from croptally.core.nms import nms
 from croptally.detection.inference import infer, padded_batch
-from croptally.detection.nms import nms
 from croptally.detection.tiling import lay_tiles
 
 seeds = st.integers(0, 2**32)

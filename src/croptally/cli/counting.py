@@ -3,6 +3,7 @@
 import itertools
 import json
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from croptally.cli.display import print_table, progress_bars
+from croptally.cli.help import GroupedOptions
 from croptally.cli.options import PARTIAL, RUNS, default_folder, parse_size
 from croptally.core.errors import InputError
 
@@ -19,8 +21,13 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+Many = partial(Option, rich_help_panel="Many videos")
+Tuning = partial(Option, rich_help_panel="Tuning")
+Given = partial(Option, rich_help_panel="Your own detections")
+Papers = partial(Option, rich_help_panel="The papers' methods")
 
-@commands.command()
+
+@commands.command(cls=GroupedOptions)
 def count(
     inputs: Annotated[
         list[str] | None,
@@ -47,65 +54,51 @@ def count(
         bool, Option("--nearest-row", help="Leave out the organs of rows behind.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one run's counts as JSON.")] = False,
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="map (the default), centre-region or line.")
-    ] = None,
-    preset: Annotated[
-        str | None,
-        Option(metavar="NAME", help="A paper's settings: cabbage-paper or tomato-paper."),
-    ] = None,
-    tracker: Annotated[
-        str | None,
-        Option(metavar="NAME", help="For centre-region and line: bytetrack or deepsort."),
-    ] = None,
-    direction: Annotated[
-        str | None,
-        Option(
-            metavar="WAY",
-            help="For centre-region and line: left, right, up or down, as the organs move.",
-        ),
-    ] = None,
-    line_position: Annotated[
-        float | None,
-        Option(metavar="SHARE", help="For centre-region and line: from 0 to 1 across the frame."),
-    ] = None,
-    appearance: Annotated[
-        Path | None, Option(metavar="PATH", help="For deepsort: a network from `train-appearance`.")
-    ] = None,
-    min_score: Annotated[
-        float | None, Option(metavar="SCORE", help="Ignore detections below this.")
-    ] = None,
-    long_side: Annotated[
-        int | None,
-        Option(metavar="PIXELS", help="Search frames at this size, in tiles: for small organs."),
-    ] = None,
-    every_frame: Annotated[
-        bool, Option("--every-frame", help="Detect on every frame, not only on keyframes.")
-    ] = False,
-    detections: Annotated[
-        Path | None, Option(metavar="FILE", help="A MOT file to use in place of the model.")
-    ] = None,
-    frame_size: Annotated[
-        str | None, Option(metavar="WxH", help="With --detections, count without footage.")
-    ] = None,
-    fps: Annotated[
-        float | None,
-        Option(metavar="N", help="The frame rate, for folders of frames and detections alone."),
-    ] = None,
     sheet: Annotated[
-        Path | None,
-        Option(metavar="CSV", help="For many videos: their row, plot, variety, date and length."),
+        Path | None, Many(metavar="CSV", help="Their row, plot, variety, date and length.")
     ] = None,
     ready: Annotated[
-        list[str] | None,
-        Option(metavar="STAGE", help="For many videos: a stage to pick at. May be repeated."),
+        list[str] | None, Many(metavar="STAGE", help="A stage to pick at. May be repeated.")
     ] = None,
     workers: Annotated[
-        int | None,
-        Option(metavar="N", help="For many videos: processes; by default one a core.", min=1),
+        int | None, Many(metavar="N", help="Processes; by default one a core.", min=1)
     ] = None,
     cluster: Annotated[
-        str | None, Option(metavar="ADDRESS", help="For many videos: a Dask scheduler to count on.")
+        str | None, Many(metavar="ADDRESS", help="A Dask scheduler to count on.")
+    ] = None,
+    long_side: Annotated[
+        int | None, Tuning(metavar="PIXELS", help="Search at this size, for small organs.")
+    ] = None,
+    every_frame: Annotated[
+        bool, Tuning("--every-frame", help="Detect on every frame, not only on keyframes.")
+    ] = False,
+    min_score: Annotated[
+        float | None, Tuning(metavar="SCORE", help="Ignore detections below this.")
+    ] = None,
+    fps: Annotated[
+        float | None, Tuning(metavar="N", help="For folders of frames, and detections alone.")
+    ] = None,
+    detections: Annotated[
+        Path | None, Given(metavar="FILE", help="A MOT file to use in place of the model.")
+    ] = None,
+    frame_size: Annotated[
+        str | None, Given(metavar="WxH", help="Count them without footage.")
+    ] = None,
+    preset: Annotated[
+        str | None, Papers(metavar="NAME", help="cabbage-paper or tomato-paper.")
+    ] = None,
+    method: Annotated[
+        str | None, Papers(metavar="NAME", help="centre-region or line, in place of map.")
+    ] = None,
+    tracker: Annotated[str | None, Papers(metavar="NAME", help="bytetrack or deepsort.")] = None,
+    direction: Annotated[
+        str | None, Papers(metavar="WAY", help="left, right, up or down, as the organs move.")
+    ] = None,
+    line_position: Annotated[
+        float | None, Papers(metavar="SHARE", help="From 0 to 1 across the frame.")
+    ] = None,
+    appearance: Annotated[
+        Path | None, Papers(metavar="PATH", help="For deepsort: a network from `train-appearance`.")
     ] = None,
 ) -> None:
     """Count the organs in footage, by stage.
@@ -129,8 +122,8 @@ def count(
         "appearance": appearance and appearance.resolve(),
         "min_score": min_score,
         "long_side": long_side,
-        "nearest_row": nearest_row,
-        "every_frame": every_frame,
+        "nearest_row": nearest_row or None,
+        "every_frame": every_frame or None,
     }
     given = {"--detections": detections, "--frame-size": frame_size}
     if any(map(is_live, inputs)):

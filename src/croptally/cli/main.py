@@ -1,7 +1,6 @@
 """The `croptally` command. Commands import the API only when they run, to keep start-up quick."""
 
 import io
-import re
 import sys
 from typing import Annotated
 
@@ -19,12 +18,14 @@ from croptally.cli import (
     simulate,
     training,
 )
+from croptally.cli.help import Commands
 from croptally.core.errors import CroptallyError, describe
 from croptally.core.version import VERSION
 
 REFUSED = 2
 
 app = typer.Typer(
+    cls=Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -33,9 +34,6 @@ app = typer.Typer(
 )
 for module in counting, photos, review, farm, frames, labels, training, papers, scores, simulate:
     app.add_typer(module.commands)
-    for command in module.commands.registered_commands:
-        # The whole first sentence: Typer would cut it to one line.
-        command.short_help = re.split(r"(?<=\.)\s", command.callback.__doc__ or "")[0]
 
 
 def _print_version(asked: bool) -> None:

@@ -49,6 +49,9 @@ def train(
         str | None, Option(metavar="NAME", help="cabbage-paper or tomato-paper.")
     ] = None,
     rename: Renames = None,
+    ready: Annotated[
+        list[str] | None, Option(metavar="STAGE", help="A stage that is picked. Repeatable.")
+    ] = None,
     seed: Seed = None,
     changes: Changes = None,
 ) -> None:
@@ -66,12 +69,14 @@ def train(
             start_from=start_from,
             resume=resume,
             rename=parse_renames(rename or []),
+            card={"ready": ready},
             on_fault=lambda fault: print(f"warning: {fault}", file=sys.stderr),
             on_validation=print,
             progress=progress,
         )
     card = trained.card
     print(f"{trained.model}: {card.architecture}, from epoch {trained.best.epoch:.0f}")
+    print(f"Ready to pick: {', '.join(card.ready)}.")
     print(f"mAP50 {card.scores['map50']:.3f}, mAP50-95 {card.scores['map50_95']:.3f}. {card.notes}")
 
 

@@ -5,14 +5,31 @@ multiples of SIDE_MULTIPLE. It gives `boxes` (batch, n, 4) in that image's pixel
 (batch, n, stages) from 0 to 1, before non-maximum suppression.
 """
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from croptally.core.limits import MAX_LONG_SIDE
 
 CARD_KEY = "croptally"
 SIDE_MULTIPLE = 32
+LEAST_LONG_SIDE = 2 * SIDE_MULTIPLE
+LongSide = Annotated[int, Field(ge=LEAST_LONG_SIDE, le=MAX_LONG_SIDE)]
+# The score from which a box counts, wherever nothing has measured it.
+FALLBACK_THRESHOLD = 0.4
+
+
+def usual_ready(stages: Sequence[str]) -> tuple[str, ...]:
+    """Where nobody has said which stages are picked: the last, unless others are named as ripe.
+
+    Labelling tools sort classes by name, which puts "unripe" last. Cards and runs from 0.1.0 name
+    no ready stages and were read by this rule, so it may not change.
+    """
+    ripe = {"red", "ripe", "ripened", "mature", "ready", "成熟", "成熟期"}
+    other = {"half", "semi", "over", "un", "not", "green"}
+    words = {s: set(s.casefold().replace("_", " ").replace("-", " ").split()) for s in stages}
+    return tuple(s for s in stages if words[s] & ripe and not words[s] & other) or (stages[-1],)
 
 
 class Credit(BaseModel):
@@ -33,6 +50,8 @@ class ModelCard(BaseModel):
     name: str
     architecture: str
     stages: tuple[str, ...] = Field(min_length=1)
+    # The stages at which an organ is picked.
+    ready: tuple[str, ...] = Field(default_factory=lambda card: usual_ready(card["stages"]))
     # A picture is shrunk to this long side before detection.
     long_side: int = Field(default=640, ge=SIDE_MULTIPLE, le=MAX_LONG_SIDE)
     # Where set, the shrunk picture is searched in overlapping squares of this side.
@@ -47,3 +66,9 @@ class ModelCard(BaseModel):
     scores: dict[str, float] = {}
     licence: str = ""
     notes: str = ""
+
+    @model_validator(mode="after")
+    def _ready_are_stages(self) -> Self:
+        if not self.ready or set(self.ready) - set(self.stages):
+            raise ValueError(f"the ready stages must be among {', '.join(self.stages)}")
+        return self

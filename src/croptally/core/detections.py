@@ -1,6 +1,7 @@
 """What a detector saw in one picture."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,6 +43,23 @@ class Detections:
         if len(found) > MAX_BOXES_PER_FRAME:
             raise LimitError(f"{len(found)} boxes in one frame; the limit is {MAX_BOXES_PER_FRAME}")
         return found
+
+    @classmethod
+    def from_supervision(cls, found: Any) -> Detections:
+        """From a `supervision.Detections`. Boxes with no score get 1, and with no class, 0."""
+        if not hasattr(found, "xyxy"):
+            raise InputError(
+                f"expected Detections, ours or supervision's, not {type(found).__name__}"
+            )
+        scores = np.ones(len(found.xyxy)) if found.confidence is None else found.confidence
+        stages = np.zeros(len(found.xyxy)) if found.class_id is None else found.class_id
+        return cls.of(found.xyxy, scores, stages)
+
+    def to_supervision(self) -> Any:
+        """As a `supervision.Detections`, for which that package must be installed."""
+        import supervision
+
+        return supervision.Detections(self.boxes, confidence=self.scores, class_id=self.stages)
 
     def __len__(self) -> int:
         return len(self.boxes)

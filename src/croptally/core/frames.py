@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from croptally.core.boxes import Array, Size, fit
+from croptally.core.errors import InputError
 
 
 @dataclass(eq=False)
@@ -38,6 +39,10 @@ class ArrayFrame(Frame):
 
     @classmethod
     def of(cls, pixels: Array, index: int = 0, seconds: float = 0.0) -> ArrayFrame:
+        """Check an array from outside."""
+        is_bytes = isinstance(pixels, np.ndarray) and pixels.dtype == np.uint8
+        if not (is_bytes and pixels.shape[2:] == (3,) and pixels.size):
+            raise InputError("a frame must be a uint8 RGB array, shaped (height, width, 3)")
         return cls(index, seconds, (pixels.shape[1], pixels.shape[0]), pixels)
 
     @property

@@ -32,6 +32,16 @@ class Settings(BaseModel):
         # Pydantic then reads groups and stored settings itself, and its errors keep their path.
         __init__.__pydantic_base_init__ = True
 
+    def changes(self) -> dict[str, Any]:
+        """What was set, and not left to its default, by dotted name."""
+        flat: dict[str, Any] = {}
+        for name in self.model_fields_set:
+            if isinstance(value := getattr(self, name), Settings):
+                flat |= {f"{name}.{inner}": each for inner, each in value.changes().items()}
+            else:
+                flat[name] = value
+        return flat
+
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A checked copy. A dotted name, such as `augment.mosaic`, reaches into a group."""
         values = self.model_dump(exclude_unset=True)

@@ -1,15 +1,14 @@
 """The cabbage paper's centre region: an entry band and a counting band, a gap apart."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from croptally.core.boxes import Array
+from croptally.core.settings import Settings, Share
 
 
-@dataclass(frozen=True)
-class CentreRegion:
+class CentreRegion(Settings):
     """An organ counts when its centre has reached one band and then the other.
 
     Lengths are shares of the frame. The paper gives neither.
@@ -18,12 +17,12 @@ class CentreRegion:
     name: ClassVar[str] = "centre region"
 
     # Between the bands. Widen it against shake; narrow it if tracks break inside it.
-    gap: float = 0.05
+    gap: Share = 0.05
     # Algorithm 1 as printed. A centre must be seen inside each band, so a fast organ can jump
     # one, and an id counts again on every traversal.
     literal: bool = False
     # Each band's width. It matters only to the literal rule.
-    band: float = 0.1
+    band: Share = 0.1
 
     @property
     def counts_again(self) -> bool:

@@ -3,10 +3,10 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol, Self, Unpack
+from typing import Any, Protocol, Self, Unpack
 
 import numpy as np
 
@@ -16,13 +16,15 @@ from croptally.core.detections import Detections
 from croptally.core.errors import InputError, RunError, check_positive
 from croptally.core.files import write_text
 from croptally.core.frames import ArrayFrame, Frame
+from croptally.core.nms import nms
 from croptally.core.notices import Notice
 from croptally.core.tracks import Step, Survey
 from croptally.core.version import VERSION
 from croptally.counting.evidence import Evidence
 from croptally.counting.ledger import Ledger
-from croptally.counting.methods import Choices, CountSettings, build_method, choose_settings
+from croptally.counting.methods import build_method
 from croptally.counting.register import Register
+from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
 from croptally.detection.zoom import Zoom
@@ -73,13 +75,15 @@ class Counter:
     """Counts the organs in the frames that it is fed.
 
     With `out`, it also keeps the evidence, and `save` and `finish` write the run there. Leaving a
-    `with` block finishes it. To bring your own detections, give `model=None` and `stages`, or
-    the card of the model that made them.
+    `with` block finishes it. `model` may be any function from an RGB array to Detections, ours or
+    supervision's, if `stages` names its classes. To give `update` the detections yourself, give
+    `model=None` and `stages`, or the card of the model that made them.
     """
 
+    @showing_choices
     def __init__(
         self,
-        model: str | Path | Detector | ModelCard | None = DEFAULT_DETECTOR,
+        model: str | Path | Callable[[Array], Any] | ModelCard | None = DEFAULT_DETECTOR,
         *,
         out: str | Path | None = None,
         overwrite: bool = False,
@@ -95,19 +99,21 @@ class Counter:
         check_positive("the frame rate", fps)
         check_positive("the row length", row_length)
         settings = choose_settings(settings, **choices)
-        if isinstance(model, str | Path):
-            model = load_detector(model, settings)
-        detector = model if isinstance(model, Detector) else None
-        self._detect = Zoom(detector) if detector and not settings.long_side else detector
-        self._card = model.card if isinstance(model, Detector) else model
+        self._detect: Callable[[Frame], Detections] | None = None
+        self._card = model if isinstance(model, ModelCard) else None
+        if isinstance(model, str | Path | Detector):
+            detector = load_detector(model, settings)
+            self._detect = detector if settings.long_side else Zoom(detector)
+            self._card = detector.card
+            thresholds = settings.map.thresholds or detector.thresholds.tolist()
+            settings = settings.changed({"map.thresholds": thresholds})
+        elif callable(model):
+            self._detect = _on_frames(model, settings)
+        else:
+            settings = choose_settings(settings, every_frame=True)  # looking costs nothing
         self._stages = self._card.stages if self._card else tuple(stages)
         if not self._stages:
-            raise InputError("counting without a model needs the names of the stages")
-        if not detector:
-            settings = choose_settings(settings, every_frame=True)  # looking costs nothing
-        elif not settings.map.thresholds:
-            thresholds = tuple(detector.thresholds.tolist())
-            settings = replace(settings, map=replace(settings.map, thresholds=thresholds))
+            raise InputError("counting without a model's card needs the names of the stages")
         self.settings = settings
         self.step = Step()  # what the method made of the latest frame
         self._method = build_method(settings, fps)
@@ -126,7 +132,7 @@ class Counter:
         self,
         image: Array | Frame,
         seconds: float | None = None,
-        detections: Detections | None = None,
+        detections: Detections | Any = None,
     ) -> list[Organ]:
         """Take the next upright RGB frame. Returns the organs that it confirmed.
 
@@ -135,7 +141,7 @@ class Counter:
         if self._final:
             raise RunError("this count is finished; make a new Counter")
         frame = self._as_frame(image, seconds)
-        self._take(frame, detections)
+        self._take(frame, None if detections is None else _ours(detections))
         self._frames += 1
         return [self._register.confirmed(track) for track in self.step.confirmed]
 
@@ -174,7 +180,7 @@ class Counter:
         if not self._frames:
             raise InputError(f"{self._source.name}: there were no frames to count")
         last = self._latest
-        if self._detect and last.has_pixels and not last.last and self.step.detections is None:
+        if self._detect and last.has_pixels and self.step.detections is None:
             # Organs may have come into view since the latest keyframe.
             last.last = True
             self._take(last, None)
@@ -217,10 +223,8 @@ class Counter:
     def _as_frame(self, image: Array | Frame, seconds: float | None) -> Frame:
         if isinstance(image, Frame):
             frame = image
-        elif _is_rgb(image):
-            frame = ArrayFrame.of(image, self._latest.index + 1, self._since_first(seconds))
         else:
-            raise InputError("a frame must be a uint8 RGB array, shaped (height, width, 3)")
+            frame = ArrayFrame.of(image, self._latest.index + 1, self._since_first(seconds))
         if self._frames and frame.size != self._latest.size:
             sizes = ("{}x{}".format(*each.size) for each in (self._latest, frame))
             raise InputError(
@@ -270,7 +274,7 @@ class Counter:
                 longitude=source.longitude,
             ),
             model=self._card,
-            settings=asdict(self.settings),
+            settings=self.settings.model_dump(),
             stages=self._stages,
             row_metres=self._row_length,
             left_out=survey.left_out,
@@ -302,21 +306,30 @@ class Counter:
 
 
 def load_detector(
-    model: str | Path, settings: CountSettings, threads: int | None = None
+    model: str | Path | Detector, settings: CountSettings, threads: int | None = None
 ) -> Detector:
-    return Detector(
-        model,
-        threads=threads,
-        min_score=settings.min_score,
-        nms_iou=settings.nms_iou,
-        long_side=settings.long_side,
-    )
+    """A detector that follows the settings. One that is loaded keeps what they leave unset."""
+    if not isinstance(model, Detector):
+        model = Detector(model, threads, settings.min_score)
+    min_score = settings.min_score if "min_score" in settings.model_fields_set else model.min_score
+    return model.tuned(min_score, settings.nms_iou, settings.long_side)
 
 
-def _is_rgb(image: object) -> bool:
-    if not isinstance(image, np.ndarray):
-        return False
-    return image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size > 0
+def _on_frames(
+    detect: Callable[[Array], Any], settings: CountSettings
+) -> Callable[[Frame], Detections]:
+    if settings.long_side:
+        raise InputError("long_side is for a Detector; a function is given each frame whole")
+
+    def look(frame: Frame) -> Detections:
+        found = _ours(detect(frame.rgb()))
+        return found[nms(found.boxes, found.scores, settings.nms_iou or 1)]
+
+    return look
+
+
+def _ours(found: Any) -> Detections:
+    return found if isinstance(found, Detections) else Detections.from_supervision(found)
 
 
 def _valid(name: str) -> str:

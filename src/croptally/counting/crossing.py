@@ -8,6 +8,7 @@ import numpy as np
 from croptally.core.boxes import Array, centres
 from croptally.core.frames import Frame
 from croptally.core.notices import Notice
+from croptally.core.settings import Settings
 from croptally.core.tracks import CountedTrack, Look, Step, Survey, Tracker
 from croptally.counting.untracked import UntrackedStretches
 
@@ -42,8 +43,7 @@ class Rule(Protocol):
         neither side. A track crosses when its side changes from one to the other."""
 
 
-@dataclass(frozen=True)
-class CrossingSettings:
+class CrossingSettings(Settings):
     # "auto" counts the one way in which most organs cross, so a walk back is not added to the
     # walk out. "both" finds the axis likewise, and counts both ways along it.
     direction: Direction = "auto"

@@ -1,12 +1,10 @@
 """Counting one video, one folder of frames, or one file of detections."""
 
-import itertools
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack, overload
+from typing import Unpack, overload
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from croptally.core.frames import Frame
 from croptally.core.progress import Progress, silent
 from croptally.counting.counter import Counter, load_detector
 from croptally.counting.given import BoxesAlone, GivenDetections
-from croptally.counting.methods import Choices, CountSettings, choose_settings
+from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
 from croptally.media.footage import is_frame_folder, list_videos, open_footage
@@ -29,15 +27,44 @@ from croptally.tables.mot import read_mot
 STILL = array("f", (1, 0, 0, 0, 1, 0))
 
 
+Model = str | Path | Detector
+
+
+class _Keywords(Choices, total=False):
+    """`count`'s, for its overloads: it gives a Run only where it writes one."""
+
+    overwrite: bool
+    video: bool
+    row_length: float | None
+    detections: str | Path | None
+    frame_size: Size | None
+    fps: float | None
+    threads: int | None
+    fingerprint: str
+    settings: CountSettings | None
+    progress: Progress
+
+
 @overload
 def count(
-    footage: str | Path | None, model: Any = ..., *, out: str | Path, **options: Any
+    footage: str | Path | None = ...,
+    model: Model = ...,
+    *,
+    out: str | Path,
+    **rest: Unpack[_Keywords],
 ) -> Run: ...
 @overload
-def count(footage: str | Path | None = ..., model: Any = ..., **options: Any) -> Tally: ...
-def count(  # type: ignore[misc]
+def count(
+    footage: str | Path | None = ...,
+    model: Model = ...,
+    *,
+    out: None = ...,
+    **rest: Unpack[_Keywords],
+) -> Tally: ...
+@showing_choices
+def count(
     footage: str | Path | None = None,
-    model: str | Path | Detector = DEFAULT_DETECTOR,
+    model: Model = DEFAULT_DETECTOR,
     *,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -65,7 +92,7 @@ def count(  # type: ignore[misc]
     earlier = given.run if given else None
     if earlier:
         thresholds = settings.map.thresholds or tuple(earlier.settings["map"]["thresholds"])
-        settings = replace(settings, map=replace(settings.map, thresholds=thresholds))
+        settings = settings.changed({"map.thresholds": thresholds})
         row_length = earlier.row_metres if row_length is None else row_length
     with ExitStack() as stack:
         source: Footage | BoxesAlone
@@ -81,7 +108,7 @@ def count(  # type: ignore[misc]
             )
         if given:
             given.check_fit(source.size)
-        elif not isinstance(model, Detector):
+        else:
             model = load_detector(model, settings, threads or _detector_threads(source.size))
         counter = Counter(
             earlier.model if earlier else None if given else model,
@@ -96,7 +123,7 @@ def count(  # type: ignore[misc]
         )
         stack.callback(counter.discard)
         poses, seen = array("f"), 0
-        for frame in _reported(_marking_last(source), "Counting", source.frame_count, progress):
+        for frame in _reported(source, "Counting", source.frame_count, progress):
             counter.update(frame, detections=given.at(frame) if given else None)
             if video:
                 pose = counter.step.pose
@@ -133,13 +160,6 @@ def _reported(
     for frame in frames:
         yield frame
         progress(task, frame.index + 1, length)
-
-
-def _marking_last(frames: Iterable[Frame]) -> Iterator[Frame]:
-    for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
-        assert frame
-        frame.last = following is None
-        yield frame
 
 
 def _annotate(run: Run, footage: Footage, poses: Array, progress: Progress) -> None:

@@ -11,7 +11,7 @@ from typing import Unpack
 from croptally.core.cores import usable_cores
 from croptally.core.progress import Progress, silent
 from croptally.counting.counter import Counter, load_detector
-from croptally.counting.methods import Choices, CountSettings, choose_settings
+from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
 from croptally.media.address import is_camera, is_url
@@ -27,6 +27,7 @@ def is_live(source: str) -> bool:
     return is_url(source) or is_camera(source)
 
 
+@showing_choices
 def count_live(
     source: str | int,
     model: str | Path | Detector = DEFAULT_DETECTOR,
@@ -50,9 +51,8 @@ def count_live(
     from croptally.media.stream import open_stream  # HTTP and TLS take long to import
 
     settings = choose_settings(settings, **choices)
-    if not isinstance(model, Detector):
-        # Loaded first, so that no frames pass meanwhile. Half the cores are left for decoding.
-        model = load_detector(model, settings, max(1, usable_cores() // 2))
+    # Loaded first, so that no frames pass meanwhile. Half the cores are left for decoding.
+    model = load_detector(model, settings, max(1, usable_cores() // 2))
     chores: list[Callable[[], None]] = []
     announced: set[int] = set()
 

@@ -1,21 +1,21 @@
 """A detector in an ONNX file."""
 
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from croptally.core.boxes import Array
-from croptally.core.card import CARD_KEY, ModelCard
+from croptally.core.card import CARD_KEY, FALLBACK_THRESHOLD, LEAST_LONG_SIDE, ModelCard
 from croptally.core.detections import Detections
 from croptally.core.errors import InputError, ModelError
-from croptally.core.frames import Frame
+from croptally.core.frames import ArrayFrame, Frame
+from croptally.core.limits import MAX_LONG_SIDE
 from croptally.detection.catalogue import find_model
 from croptally.detection.inference import MIN_SCORE, infer, padded_batch
 from croptally.detection.runtime import Session, cause, metadata, open_session, parse_card
 from croptally.detection.yolo_export import YoloExport
-
-FALLBACK_THRESHOLD = 0.4  # for a stage that had no validation organs to set its own
-LEAST_LONG_SIDE, MOST_LONG_SIDE = 64, 16384
 
 
 class Detector:
@@ -34,17 +34,26 @@ class Detector:
         long_side: int | None = None,
     ) -> None:
         self.path = find_model(model)
-        self.min_score = min_score
         session = open_session(self.path, threads)
         kind = OwnNetwork if CARD_KEY in metadata(session) else YoloExport
         self._network = kind(session, self.path)
         self.card = self._network.card
+        self._tune(min_score, nms_iou, long_side)
+
+    def tuned(self, min_score: float, nms_iou: float | None, long_side: int | None) -> Self:
+        """A detector with other settings, which shares this one's loaded network."""
+        other = copy(self)
+        other._tune(min_score, nms_iou, long_side)
+        return other
+
+    def _tune(self, min_score: float, nms_iou: float | None, long_side: int | None) -> None:
+        self.min_score = min_score
         if nms_iou is not None:
             self.card = self.card.model_copy(update={"nms_iou": nms_iou})
         if long_side is not None:
-            if not LEAST_LONG_SIDE <= long_side <= MOST_LONG_SIDE:
+            if not LEAST_LONG_SIDE <= long_side <= MAX_LONG_SIDE:
                 raise InputError(
-                    f"the long side must be from {LEAST_LONG_SIDE} to {MOST_LONG_SIDE} pixels"
+                    f"the long side must be from {LEAST_LONG_SIDE} to {MAX_LONG_SIDE} pixels"
                 )
             scale = {
                 "long_side": long_side,
@@ -59,9 +68,10 @@ class Detector:
         return np.array([known.get(stage, FALLBACK_THRESHOLD) for stage in self.card.stages])
 
     def __call__(
-        self, frame: Frame, every_stage: bool = False, long_side: int | None = None
+        self, image: Array | Frame, every_stage: bool = False, long_side: int | None = None
     ) -> Detections:
-        """Boxes in the frame's source pixels, best first. See `infer`."""
+        """The boxes on an upright uint8 RGB array, in its pixels and best first. See `infer`."""
+        frame = image if isinstance(image, Frame) else ArrayFrame.of(image)
         card = self.card.model_copy(update={"long_side": long_side}) if long_side else self.card
         return infer(self._run, card, frame, self.min_score, every_stage)
 

@@ -10,13 +10,15 @@ from croptally.core.card import SIDE_MULTIPLE, ModelCard
 from croptally.core.detections import Detections
 from croptally.core.frames import Frame
 from croptally.core.limits import MAX_BOXES_PER_FRAME
-from croptally.detection.nms import candidates, nms
+from croptally.core.nms import nms
 from croptally.detection.tiling import join_tiles, lay_tiles
 
 PAD_GREY = 114
 MIN_SCORE = 0.1
 # Average precision takes in the whole of the precision-recall curve, so it needs weak boxes too.
 SCORING_MIN_SCORE = 0.005
+# An untrained network fires everywhere, and must be cut short.
+MAX_CANDIDATES = 4 * MAX_BOXES_PER_FRAME
 
 # From one uint8 RGB image of any size to boxes (n, 4) in its pixels and scores (n, stages).
 Network = Callable[[Array], tuple[Array, Array]]
@@ -50,7 +52,7 @@ def infer(
     boxes, scores = tiles[0]
     if len(tiles) > 1:
         boxes, scores = join_tiles(windows, *zip(*tiles, strict=True))
-        kept = nms(boxes, scores.max(1), card.nms_iou)
+        kept = nms(boxes, scores.max(1), card.nms_iou)[:MAX_BOXES_PER_FRAME]
         boxes, scores = boxes[kept], scores[kept]
     boxes = clip(boxes * np.divide(frame.size * 2, size * 2, dtype=np.float32), frame.size)
     if not every_stage:
@@ -60,13 +62,24 @@ def infer(
     return Detections(boxes[rows], scores[rows, stages], stages)[order]
 
 
+def _candidates(boxes: Array, scores: Array, min_score: float) -> tuple[Array, Array]:
+    """The rows of boxes (n, 4) and scores (n, stages) where any stage reaches `min_score`."""
+    # A flat search is several times quicker than a maximum along the short axis.
+    rows = np.flatnonzero(scores >= min_score) // scores.shape[1]
+    rows = rows[np.diff(rows, prepend=-1) > 0]
+    rows = rows[np.isfinite(boxes[rows]).all(1)]
+    if len(rows) > MAX_CANDIDATES:
+        rows = rows[np.argsort(-scores[rows].max(1), kind="stable")[:MAX_CANDIDATES]]
+    return boxes[rows], scores[rows]
+
+
 def _infer_window(
     network: Network, image: Array, window: Array, min_score: float, max_iou: float
 ) -> tuple[Array, Array]:
     left, top, right, bottom = window.tolist()
-    boxes, scores = candidates(*network(image[top:bottom, left:right]), min_score)
+    boxes, scores = _candidates(*network(image[top:bottom, left:right]), min_score)
     boxes = clip(boxes, (right - left, bottom - top))
     inside = (sides(boxes) >= 1).all(1)  # the others lay on the padding
     boxes, scores = boxes[inside], scores[inside]
-    kept = nms(boxes, scores.max(1), max_iou)
+    kept = nms(boxes, scores.max(1), max_iou)[:MAX_BOXES_PER_FRAME]
     return boxes[kept] + np.array([left, top] * 2, np.float32), scores[kept]

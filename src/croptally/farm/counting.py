@@ -23,7 +23,7 @@ import cv2
 from croptally.core.cores import usable_cores
 from croptally.core.errors import InputError, needs_extra
 from croptally.core.progress import Progress, silent
-from croptally.counting.methods import Choices, CountSettings, choose_settings
+from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.farm.inputs import Video, plan_videos
 from croptally.farm.job import Job, count_video
@@ -34,6 +34,7 @@ CONNECT_SECONDS = 10
 TASK = "Counting videos"
 
 
+@showing_choices
 def count_farm(
     inputs: str | Path | Iterable[str | Path],
     out: str | Path,

@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +13,7 @@ from croptally.core.errors import CroptallyError, InputError, RunError, describe
 from croptally.core.files import write_text
 from croptally.counting.counter import load_detector
 from croptally.counting.footage import count
-from croptally.counting.methods import CountSettings
+from croptally.counting.settings import CountSettings
 from croptally.detection.catalogue import bundled_detectors, find_model
 from croptally.detection.detector import Detector
 from croptally.farm.inputs import Video
@@ -56,7 +56,7 @@ class Job:
             raise InputError(f"'{min(unknown)}' is not one of the stages: {', '.join(stages)}")
         files = [find_model(each).resolve() for each in (model, settings.appearance) if each]
         if settings.appearance:
-            settings = replace(settings, appearance=str(files[-1]))
+            settings = settings.changed({"appearance": str(files[-1])})
         return cls(
             out=out.resolve(),
             model=model if model in bundled_detectors() else files[0],
@@ -134,7 +134,7 @@ def _fingerprint(video: Video, job: Job) -> str:
     if not video.path.exists():
         raise InputError(f"{video.path}: no such file")
     footage = _digest(list_frames(video.path) if video.path.is_dir() else [video.path])
-    settings = asdict(replace(job.settings, appearance=None))  # the digest has its content
+    settings = job.settings.model_dump() | {"appearance": None}  # the digest has its content
     text = json.dumps([footage, job.model_digest, settings, job.fps])
     return hashlib.sha256(text.encode()).hexdigest()
 

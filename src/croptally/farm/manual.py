@@ -112,7 +112,9 @@ def one_model(runs: list[Run]) -> str:
 
 def _counted_by(result: Result) -> str:
     # Without defaults, so that a field that a later release adds to cards changes nothing.
-    card = result.model and result.model.model_dump(mode="json", exclude_defaults=True)
+    card = result.model and result.model.model_dump(
+        mode="json", exclude_defaults=True, exclude={"ready"}
+    )
     text = json.dumps([card, result.stages, result.settings["method"]], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 

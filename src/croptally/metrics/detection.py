@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from croptally.core.boxes import Array, areas, intersections, iou, to_xywh
+from croptally.core.card import FALLBACK_THRESHOLD
 from croptally.core.detections import Detections
 from croptally.core.errors import needs_extra
 from croptally.core.labels import LabelledPhoto
@@ -107,7 +108,7 @@ def score_detections(
     )
     by_stage = _score_stages(photos, ranked, likeliest, stages)
     # A stage without organs has no threshold of its own.
-    usual = float(np.mean([score.threshold for score in by_stage.values()] or [0.5]))
+    usual = float(np.mean([score.threshold for score in by_stage.values()] or [FALLBACK_THRESHOLD]))
     floors = np.array([by_stage[name].threshold if name in by_stage else usual for name in stages])
     confusion = np.zeros((len(stages) + 1,) * 2, np.int64)
     errors = tuple(

@@ -1,15 +1,12 @@
 """From corrections to a better model, and to a new count."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
-
-from pydantic import TypeAdapter
 
 from croptally.core.errors import InputError
 from croptally.core.progress import Progress, silent
 from croptally.counting.footage import count
-from croptally.counting.methods import CountSettings
+from croptally.counting.settings import CountSettings
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.review.frames import Folders, export_frames
 from croptally.review.session import is_labelling
@@ -54,12 +51,10 @@ def recount(
         raise InputError(f"{run}: its footage, {result.footage.name}, is not on this computer")
     settings = CountSettings()
     if not is_labelling(result):
-        settings = TypeAdapter(CountSettings).validate_python(result.settings)
+        settings = CountSettings(**result.settings)
         # Thresholds belong to the old model, and given boxes are always used on every frame.
         every_frame = settings.map.every_frame and result.model is not None
-        settings = replace(
-            settings, map=replace(settings.map, thresholds=(), every_frame=every_frame)
-        )
+        settings = settings.changed({"map.thresholds": (), "map.every_frame": every_frame})
     return count(
         footage, model, out=out, row_length=result.row_metres, settings=settings, progress=progress
     )

@@ -32,7 +32,7 @@ class Harvest(Record):
 
 
 def read_harvest(run: Run) -> Harvest:
-    """The stored rule, or else the stages that sound ready."""
+    """The stored rule, or else the stages that the model's card names."""
     path = run.folder / HARVEST
     if not path.exists():
         return Harvest(stages=run.ready_stages)

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from croptally.core.boxes import Array
+from croptally.core.card import usual_ready
 from croptally.core.errors import RunError
 from croptally.core.notices import Notice
 from croptally.runs import layout
@@ -54,9 +55,9 @@ class Tally:
 
     @property
     def ready_stages(self) -> tuple[str, ...]:
-        """The stages whose names say that they can be picked, or else the last stage."""
-        stages = self.result.stages
-        return tuple(stage for stage in stages if _sounds_ready(stage)) or stages[-1:]
+        """The stages that are picked, by the model's card."""
+        card = self.result.model
+        return card.ready if card else usual_ready(self.result.stages)
 
     @cached_property
     def _ranges(self) -> tuple[dict[str, Range], Range]:
@@ -100,9 +101,3 @@ def read_result(folder: Path) -> Result:
 
 def read_keyframes(folder: Path) -> Array:
     return np.fromfile(folder / layout.KEYFRAMES, int, sep="\n")
-
-
-def _sounds_ready(stage: str) -> bool:
-    words = set(stage.casefold().replace("_", " ").replace("-", " ").split())
-    ready = {"red", "ripe", "ripened", "mature", "ready", "成熟", "成熟期"}
-    return bool(words & ready) and not words & {"half", "semi", "over", "un", "not", "green"}

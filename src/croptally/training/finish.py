@@ -8,7 +8,7 @@ import onnx
 import torch
 
 from croptally.core.boxes import Array
-from croptally.core.card import ModelCard
+from croptally.core.card import FALLBACK_THRESHOLD, ModelCard
 from croptally.core.progress import Progress
 from croptally.detection.inference import padded_batch
 from croptally.detection.runtime import open_session
@@ -24,7 +24,7 @@ from croptally.training.validation import Validator
 MOST_INT8_LOSS = 0.01  # of mAP50
 CALIBRATION_CROPS = 64
 # A threshold measured on few organs is drawn towards a prior, worth this many organs.
-PRIOR_ORGANS, USUAL_THRESHOLD = 20, 0.35
+PRIOR_ORGANS = 20
 
 
 def finish(
@@ -85,7 +85,7 @@ def _thresholds(scores: DetectionScores, draft: ModelCard) -> dict[str, float]:
     """The draft card holds the thresholds of the model that training started from, if any."""
     thresholds = {}
     for stage in draft.stages:
-        value = draft.thresholds.get(stage, USUAL_THRESHOLD)
+        value = draft.thresholds.get(stage, FALLBACK_THRESHOLD)
         if own := scores.by_stage.get(stage):
             value += (own.threshold - value) * own.organs / (own.organs + PRIOR_ORGANS)
         thresholds[stage] = round(value, 3)

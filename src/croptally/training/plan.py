@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from croptally.core.card import Credit, ModelCard
+from croptally.core.card import Credit, ModelCard, usual_ready
 from croptally.core.errors import DatasetError, InputError
 from croptally.core.labels import Dataset
 from croptally.detection.catalogue import DEFAULT_DETECTOR, find_model
@@ -65,6 +65,10 @@ def plan(
     elif settings.start_weights != "random":
         load_backbone(net, settings.start_weights)
 
+    kept = tuple(s for s in dataset.stages if parent_card and s in parent_card.ready)
+    ready = tuple(card.get("ready") or kept or usual_ready(dataset.stages))
+    if unknown := set(ready) - set(dataset.stages):
+        raise InputError(f"'{min(unknown)}' is not one of the stages: {', '.join(dataset.stages)}")
     sets = [
         Credit(name=name, photos=count)
         for name, count in Counter(photo.source for photo in photos).items()
@@ -82,6 +86,7 @@ def plan(
             "licence": parent_card.licence if parent_card else "",
             "parameters": count_parameters(net),
             **card,
+            "ready": ready,
             "training_data": (*earlier, *card.get("training_data", sets)),
         }
     )

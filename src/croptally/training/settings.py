@@ -4,13 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from croptally.core.card import SIDE_MULTIPLE
-from croptally.core.limits import MAX_LONG_SIDE
+from croptally.core.card import SIDE_MULTIPLE, LongSide
 from croptally.core.settings import Positive, Settings, Share
 
 DEFAULT_MINUTES = 15
 
-Side = Annotated[int, Field(ge=2 * SIDE_MULTIPLE, le=MAX_LONG_SIDE, multiple_of=SIDE_MULTIPLE)]
+Side = Annotated[LongSide, Field(multiple_of=SIDE_MULTIPLE)]
 
 
 class Augment(Settings):

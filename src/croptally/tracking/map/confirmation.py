@@ -7,10 +7,11 @@ a ratio. So pace, pauses, direction and a second pass do not change it.
 import numpy as np
 
 from croptally.core.boxes import Array
+from croptally.core.card import FALLBACK_THRESHOLD
 from croptally.tracking.map.organs import Sightings, share_in_view, usual_merit
 
 # The score at which a given detection is taken to be as likely false as true.
-DEFAULT_THRESHOLD = 0.3
+GIVEN_THRESHOLD = 0.75 * FALLBACK_THRESHOLD
 # A model's thresholds are set on photos. Organs score lower in video, and false boxes that flicker
 # are rejected anyway, so counts balance at this share of them.
 VIDEO_SHARE = 0.8
@@ -33,7 +34,7 @@ STUCK_INVERSE_DEPTH = 0.4
 
 
 def merits(scores: Array, stages: Array, thresholds: tuple[float, ...]) -> Array:
-    bars = VIDEO_SHARE * np.maximum(thresholds, 0.05)[stages] if thresholds else DEFAULT_THRESHOLD
+    bars = VIDEO_SHARE * np.maximum(thresholds, 0.05)[stages] if thresholds else GIVEN_THRESHOLD
     return np.clip(scores.astype(float) / bars, 0, MAX_MERIT)
 
 

@@ -1,12 +1,13 @@
 """The map method: crops stand still, so the count is the number of organs on a map of the row."""
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 
 from croptally.core.boxes import Array, areas, centres, intersections, iou
 from croptally.core.detections import Detections
 from croptally.core.frames import Frame
+from croptally.core.nms import SAME_ORGAN_IOU, nms
 from croptally.core.tracks import Look, Step, Survey
 from croptally.tracking.assignment import match
 from croptally.tracking.map import confirmation
@@ -23,8 +24,6 @@ from croptally.tracking.map.route import Route
 from croptally.tracking.map.settings import MapSettings
 from croptally.tracking.map.survey import take_survey
 
-# Two boxes that overlap this much are one organ: of different stages, and of the same stage.
-TWIN_IOU, SAME_STAGE_TWIN_IOU = 0.7, 0.9
 # A box is ignored if others with this many times its score cover this share of it.
 SURER, COVERED = 1.4, 0.7
 SUCCESSOR_IOU = 0.4
@@ -175,11 +174,9 @@ class RowMap:
 
 def _distinct(detections: Detections) -> Array:
     """The indices of the detections, best first, less the weaker of two boxes on one organ."""
-    order = np.argsort(-detections.scores, kind="stable")
-    boxes, scores, stages = astuple(detections[order])
-    limits = np.where(stages[:, None] == stages, SAME_STAGE_TWIN_IOU, TWIN_IOU)
-    twins = np.triu(iou(boxes, boxes) > limits, 1).any(0)
+    order = nms(detections.boxes, detections.scores, SAME_ORGAN_IOU)
+    boxes, scores = detections.boxes[order], detections.scores[order]
     # A doubtful box that lies on much surer ones shows a part of one organ, or straddles two.
     surer = scores[:, None] > SURER * scores
-    twins |= (intersections(boxes, boxes) * surer).sum(0) > COVERED * areas(boxes)
-    return order[~twins & (scores > 0)]
+    covered = (intersections(boxes, boxes) * surer).sum(0) > COVERED * areas(boxes)
+    return order[~covered]

@@ -1,17 +1,16 @@
 """The settings of the map method."""
 
-from dataclasses import dataclass
+from croptally.core.settings import Settings, Share
 
 
-@dataclass(frozen=True)
-class MapSettings:
+class MapSettings(Settings):
     # The detector runs when the view has moved by this share of the frame. Lower it for organs
     # that show only briefly between leaves; raise it for speed.
-    keyframe_travel: float = 0.09
+    keyframe_travel: Share = 0.09
     # Look at every frame: right where detections come from a file and cost nothing.
     every_frame: bool = False
     # Leave out the organs that parallax places in a row behind the nearest one.
     nearest_row_only: bool = False
     # By stage, the score at which the detector's false boxes balance its missed ones.
     # Empty for given detections, whose scale of scores is unknown.
-    thresholds: tuple[float, ...] = ()
+    thresholds: tuple[Share, ...] = ()

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from croptally.core.boxes import Array, iou
+from croptally.core.boxes import Array
+from croptally.core.card import FALLBACK_THRESHOLD
 from croptally.core.detections import Detections
+from croptally.core.nms import SAME_ORGAN_IOU, nms
 from croptally.core.tracks import Step
 from croptally.tracking.assignment import match
 from croptally.tracking.sort.kalman import BoxFilter
-from croptally.tracking.sort.settings import DEFAULT_HIGH_SCORE, TrackSettings
-
-SAME_ORGAN_IOU = 0.7
+from croptally.tracking.sort.settings import TrackSettings
 
 
 class Pairing:
@@ -34,7 +34,7 @@ class TrackSet:
 
     def __init__(self, settings: TrackSettings, fps: float) -> None:
         self._settings, self._fps = settings, fps
-        self._high_scores = np.array(settings.high_scores or [DEFAULT_HIGH_SCORE], np.float32)
+        self._high_scores = np.array(settings.high_scores or [FALLBACK_THRESHOLD], np.float32)
         self.filter = BoxFilter()
         self.ids = np.zeros(0, np.int64)  # 0 until a track is confirmed
         self.misses = np.zeros(0, np.int64)  # frames since the latest sighting
@@ -101,6 +101,5 @@ def _distinct(detections: Detections, free: Array, may_start: Array) -> Array:
     (starts,) = (free & may_start).nonzero()
     if not len(starts):
         return starts
-    rank = np.where(free, -detections.scores, -np.inf).argsort(kind="stable").argsort()
-    same = iou(detections.boxes[starts], detections.boxes) > SAME_ORGAN_IOU
-    return starts[~(same & (rank < rank[starts, None])).any(1)]
+    matched_first = np.where(free, detections.scores, 2)
+    return np.intersect1d(starts, nms(detections.boxes, matched_first, SAME_ORGAN_IOU))
