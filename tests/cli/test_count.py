@@ -107,7 +107,7 @@ def test_no_crop_gives_zero_and_a_hint(count, tmp_path):
         ("gone.mp4 text.mp4", "gone.mp4: no such file"),
         ("row.mp4 --model text.mp4", "text.mp4: not an ONNX model"),
         ("row.mp4 --model banana", "banana: no such model"),
-        ("row.mp4 --method guess", "unknown method"),
+        ("row.mp4 --method guess", "not 'guess'"),
         ("row.mp4 --row-length -1", "above 0"),
         ("row.mp4 --fps nan", "above 0"),
         ("row.mp4 --frame-size 640x480", "320x192"),
