@@ -29,6 +29,8 @@ class Step:
     dropped: tuple[int, ...] = ()
     # The 2×3 affine from this frame's pixels to the map's, at the row's depth, where known.
     pose: Array | None = None
+    # How much new ground a keyframe shows, where known. From 1, the run keeps its picture.
+    novelty: float | None = None
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,12 @@
 """What a count leaves to be checked: its detections, a picture of each organ, and views."""
 
-import itertools
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
-import numpy as np
 
-from croptally.core.boxes import Array, Size
+from croptally.core.boxes import Array
 from croptally.core.frames import Frame
 from croptally.core.tracks import Step
 from croptally.counting.ledger import Ledger
@@ -20,19 +17,9 @@ from croptally.tables.mot import format_rows
 
 PICTURE_MARGIN = 1.4  # a picture's side over its box's longer side
 PICTURE_QUALITY = VIEW_QUALITY = 82
-VIEW_SPACING = 0.3  # in frames' widths and heights, between one view and any other
-LAST_VIEW_SPACING = 0.1
 VIEW_SECONDS = 1.0  # between views, for a method that does not know where the camera is
-VIEW_ZOOM = 1.5
+LAST_VIEW_NOVELTY = 1 / 3
 BUFFERED_FRAMES = 256
-
-
-@dataclass(frozen=True, eq=False)
-class _Keyframe:
-    frame: int
-    seconds: float
-    step: Step
-    place: Array | None  # the camera's x, y and zoom, in units of the spacing between views
 
 
 class Evidence:
@@ -45,8 +32,7 @@ class Evidence:
         self._pictures: dict[int, bytes] = {}  # by track
         self._saved_pictures: dict[int, bytes] = {}  # by organ
         self._views: list[tuple[View, list[int], list[Box]]] = []  # with its tracks and their boxes
-        self._places: dict[tuple[int, ...], list[Array]] = {}  # the views' places, by grid cell
-        self._last: tuple[_Keyframe, Array] | None = None
+        self._last: tuple[View, Step, Array] | None = None
 
     def record(self, folder: Path, frame: Frame, step: Step, improved: list[int]) -> None:
         for track in step.dropped:
@@ -66,7 +52,11 @@ class Evidence:
 
     def keep_last_view(self, folder: Path) -> None:
         if self._last:
-            self._keep_view(folder, *self._last)
+            (view, step, image), self._last = self._last, None
+            _write(layout.view_path(folder, view.frame), encode_jpeg(image, VIEW_QUALITY))
+            assert step.detections is not None
+            boxes = list(map(tuple, _rounded(step.detections.boxes[step.ids > 0], 1)))
+            self._views.append((view, step.ids[step.ids > 0].tolist(), boxes))
 
     def save(self, folder: Path, best_tracks: Mapping[int, int]) -> None:
         """Bring the folder up to date. `best_tracks` gives the track that pictures each organ."""
@@ -95,45 +85,15 @@ class Evidence:
             lines.clear()
 
     def _consider_view(self, folder: Path, frame: Frame, step: Step) -> None:
-        place = None if step.pose is None else _place(step.pose, frame.size)
-        keyframe = _Keyframe(frame.index + 1, frame.seconds, step, place)
-        if place is not None:
-            novelty = min((np.abs(place - old).max() for old in self._near(place)), default=1.0)
-        else:
-            since = frame.seconds - self._views[-1][0].seconds if self._views else math.inf
-            novelty = since / VIEW_SECONDS
-        if novelty >= 1:
-            self._keep_view(folder, keyframe, frame.rgb(layout.VIEW_LONG_SIDE))
-        elif novelty >= LAST_VIEW_SPACING / VIEW_SPACING:
+        since = frame.seconds - self._views[-1][0].seconds if self._views else math.inf
+        novelty = since / VIEW_SECONDS if step.novelty is None else step.novelty
+        if novelty >= LAST_VIEW_NOVELTY:
+            pose = None if step.pose is None else tuple(_rounded(step.pose.ravel(), 5))
+            view = View(frame=frame.index + 1, seconds=round(frame.seconds, 3), pose=pose)
             # The footage may end before the next view is due. Copied, as robots reuse buffers.
-            self._last = keyframe, frame.rgb(layout.VIEW_LONG_SIDE).copy()
-
-    def _near(self, place: Array) -> Iterable[Array]:
-        cells = itertools.product(*((cell - 1, cell, cell + 1) for cell in _cell(place)))
-        return itertools.chain.from_iterable(self._places.get(cell, ()) for cell in cells)
-
-    def _keep_view(self, folder: Path, keyframe: _Keyframe, image: Array) -> None:
-        _write(layout.view_path(folder, keyframe.frame), encode_jpeg(image, VIEW_QUALITY))
-        step = keyframe.step
-        assert step.detections is not None
-        pose = None if step.pose is None else tuple(_rounded(step.pose.ravel(), 5))
-        view = View(frame=keyframe.frame, seconds=round(keyframe.seconds, 3), pose=pose)
-        boxes = list(map(tuple, _rounded(step.detections.boxes[step.ids > 0], 1)))
-        self._views.append((view, step.ids[step.ids > 0].tolist(), boxes))
-        if keyframe.place is not None:
-            self._places.setdefault(_cell(keyframe.place), []).append(keyframe.place)
-        self._last = None
-
-
-def _place(pose: Array, size: Size) -> Array:
-    """Where the camera is, so that places less than 1 apart show nearly the same ground."""
-    zoom = max(math.hypot(pose[0, 0], pose[1, 0]), 1e-9)
-    centre = pose @ [size[0] / 2, size[1] / 2, 1]
-    return np.array([*centre / size / VIEW_SPACING, math.log(zoom, VIEW_ZOOM)])
-
-
-def _cell(place: Array) -> tuple[int, ...]:
-    return tuple(map(math.floor, place))
+            self._last = view, step, frame.rgb(layout.VIEW_LONG_SIDE).copy()
+        if novelty >= 1:
+            self.keep_last_view(folder)
 
 
 def organ_picture(frame: Frame, box: Iterable[float]) -> bytes:

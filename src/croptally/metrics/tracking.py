@@ -4,7 +4,7 @@ import io
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -15,19 +15,6 @@ from croptally.runs.run import read_keyframes, read_result
 from croptally.tables.mot import MotTable, read_mot
 
 MAX_IDS = 8000  # true and tracked together; IDF1 takes memory as the square of this
-
-
-class Tracks(Protocol):
-    """Parallel arrays, in order of frame."""
-
-    @property
-    def frames(self) -> Array: ...
-
-    @property
-    def ids(self) -> Array: ...
-
-    @property
-    def boxes(self) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -60,7 +47,7 @@ def score_tracks(truth: str | Path, tracks: str | Path) -> TrackScores:
     return track_scores(_rows(true, owed), _read_tracks(tracks))
 
 
-def track_scores(truth: Tracks, tracks: Tracks) -> TrackScores:
+def track_scores(truth: MotTable, tracks: MotTable) -> TrackScores:
     metrics = _trackeval_metrics()
     frames = np.union1d(truth.frames, tracks.frames)
     true_count, true_ids, true_boxes = _by_frame(truth, frames)
@@ -94,7 +81,7 @@ def track_scores(truth: Tracks, tracks: Tracks) -> TrackScores:
     )
 
 
-def _by_frame(tracks: Tracks, frames: Array) -> tuple[int, list[Array], list[Array]]:
+def _by_frame(tracks: MotTable, frames: Array) -> tuple[int, list[Array], list[Array]]:
     """The number of ids, and each frame's ids, renumbered from 0, and boxes."""
     distinct, ids = np.unique(tracks.ids, return_inverse=True)
     cuts = tracks.frames.searchsorted(frames[1:])

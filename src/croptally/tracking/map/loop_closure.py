@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from croptally.core.boxes import Array
+from croptally.core.boxes import Array, Size
 from croptally.tracking.map.association import Alignment
 from croptally.tracking.map.atlas import Atlas
 from croptally.tracking.map.confirmation import BIRTH_MERIT, is_reliable
@@ -30,13 +30,18 @@ class LoopClosure:
         self.visit: Pose | None = None  # of the stored view that last showed this ground
         self._tried_at = self._fixed_at = 0.0  # on the views' odometer
 
-    def remember(self, organs: Array, picture: Picture | None, pose: Pose) -> None:
+    def remember(self, organs: Array, picture: Picture | None, pose: Pose, size: Size) -> float:
+        """Store this keyframe if it is worth it. Returns its novelty."""
+        novelty = self._views.novelty(pose, size) if picture else 0.0
         # An organ glimpsed just where the camera turns must be in some view too.
-        if self._views.due(pose, organs["id"][is_reliable(organs) & (organs["sightings"] > 1)]):
+        glimpsed = organs["id"][is_reliable(organs) & (organs["sightings"] > 1)]
+        if novelty >= 1 or self._views.due(pose, glimpsed):
             seen, boxes = organs["sighting"] >= 0, organs["box"].astype(np.float32)
             odometer = self._views.odometer(pose)
             view = View(pose, odometer, organs["id"].copy(), boxes, uncertainty(organs), seen)
+            view.covers = novelty >= 1
             self._views.add(view, picture)
+        return novelty
 
     def start_search(self) -> None:
         self._search = deque(self._views.end_stretch() * SEARCH_ROUNDS)

@@ -61,7 +61,7 @@ class RowMap:
                 return self._keyframe(camera, frame, detections)
             self._conditions.note("gap", frame.seconds, frame.seconds)
         pose = self._route.pose.after(camera.motion(frame))
-        return Step(detections, pose=pose.matrix(frame.size))
+        return Step(detections, pose=pose.matrix(frame.size), novelty=0.0)
 
     def survey(self) -> Survey:
         survey = take_survey(self._atlas, self._route, self.settings.nearest_row_only)
@@ -103,9 +103,9 @@ class RowMap:
         confirmed, dropped = self._judge(
             np.concatenate([organs, lost]), np.append(leaving, np.ones(len(lost), bool))
         )
-        self._loop_closure.remember(self._organs, camera.picture, route.pose)
+        novelty = self._loop_closure.remember(self._organs, camera.picture, route.pose, frame.size)
         camera.settle(frame, gauge.row_motion, self._organs["box"])
-        return Step(detections, ids, confirmed, dropped, route.pose.matrix(frame.size))
+        return Step(detections, ids, confirmed, dropped, route.pose.matrix(frame.size), novelty)
 
     def _follow(
         self, camera: Camera, frame: Frame, sightings: Sightings

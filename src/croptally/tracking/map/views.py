@@ -16,6 +16,8 @@ SPACING = 0.06  # distances are in frame lengths
 NEAR = 0.25  # parallax makes a view farther away a worse guide than dead reckoning
 REACH = 0.8  # views farther apart share too little
 MAX_AT_A_SPOT = 5
+# The views that a run keeps are this far apart: in widths and heights of the frame, or in zoom.
+COVER_SPACING, COVER_ZOOM = 0.3, 1.5
 MAX_PICTURES = 1500  # about 25 MB. Older views keep their organs' boxes alone.
 MILESTONE, MAX_SEARCHED = 0.3, 40  # the spacing and number of views searched when the map is lost
 
@@ -30,6 +32,7 @@ class View:
     seen: Array  # whether each was detected here
     jpeg: Array | None = None
     scale: float = 1.0
+    covers: bool = False  # whether it is one of those that together cover the row
 
     def has_organs_at(self, pose: Pose, size: Size) -> bool:
         """Whether any of its organs should be in view from another pose."""
@@ -58,6 +61,12 @@ class Views:
             return True
         return latest.pose.distance(pose) >= SPACING or not np.isin(ids, latest.ids).all()
 
+    def novelty(self, pose: Pose, size: Size) -> float:
+        """How far the nearest covering view is, in their spacings, and at most 1."""
+        units = np.append(np.divide(size, pose.length) * COVER_SPACING, math.log(COVER_ZOOM) / 2)
+        near = [view.pose.place for _, view in self._near(pose, math.hypot(*units)) if view.covers]
+        return (np.abs(np.reshape(near, (-1, 3)) - pose.place) / units).max(1).min(initial=1.0)
+
     def odometer(self, pose: Pose) -> float:
         """The length of the path through the stored views, which leaves out the shake."""
         latest = self._latest
@@ -68,7 +77,7 @@ class Views:
         same_spot = sorted(near, key=lambda old: old.odometer)
         for age, old in enumerate(same_spot[1:], 2):
             kept = np.concatenate([same_spot[0].ids, view.ids])
-            if age >= MAX_AT_A_SPOT or np.isin(old.ids[old.seen], kept).all():
+            if not old.covers and (age >= MAX_AT_A_SPOT or np.isin(old.ids[old.seen], kept).all()):
                 self._forget(old)
         if picture or len(view.ids):
             self._cells[_cell(view.pose)].append(view)
