@@ -21,7 +21,7 @@ class Commands(TyperGroup):
         # The whole first sentence: Typer would cut it to one line.
         rows = (
             (titles.get(name, "Others"), (name, re.split(r"(?<=\.)\s", command.help or "")[0]))
-            for name in titles | self.commands
+            for name in {**titles, **self.commands}
             if (command := self.commands.get(name))
         )
         _write_groups(formatter, rows)
