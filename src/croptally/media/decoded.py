@@ -1,4 +1,4 @@
-"""A decoder's pictures as a player shows them: upright, with square pixels and true colours."""
+"""A decoder's pictures as a player shows them: upright, uncombed, in true shapes and colours."""
 
 import re
 from dataclasses import dataclass, field
@@ -17,7 +17,8 @@ from croptally.core.errors import LimitError
 from croptally.core.frames import Frame, shrink
 from croptally.core.limits import MAX_FRAME_PIXELS
 from croptally.media.colour import HLG, PQ, Colour
-from croptally.media.orientation import from_display_matrix, turned_size, upright
+from croptally.media.interlacing import BETTER_AS_ONE_FIELD, SURELY_INTERLACED, combing, even_field
+from croptally.media.orientation import Rectangle, from_display_matrix, part, turned_size, upright
 
 _PLANAR = re.compile(r"yuv[aj]?4\d\dp(\d+le)?")
 
@@ -29,8 +30,10 @@ class DecodedFrame(Frame):
     picture: VideoFrame
     orientation: int
     peak_luma: int
-    _rgb: dict[Size, Array] = field(default_factory=dict)
-    _luma: dict[Size, Array] = field(default_factory=dict)
+    combed: bool
+    window: tuple[Rectangle, Size] | None = None  # the part that is shown, and the whole's size
+    _rgb: dict[Size, Array] = field(default_factory=dict, init=False)
+    _luma: dict[Size, Array] = field(default_factory=dict, init=False)
 
     @property
     def has_pixels(self) -> bool:
@@ -67,9 +70,13 @@ class DecodedFrame(Frame):
 
     def _plane(self, number: int, size: Size) -> Array:
         bits = self._planar.format.components[0].bits
-        plane = shrink(
-            _samples(self._planar.planes[number], bits), turned_size(size, self.orientation)
-        )
+        plane = _samples(self._planar.planes[number], bits)
+        stored_size = turned_size(size, self.orientation)
+        if self.window:
+            plane = part(plane, *self.window, self.orientation)
+        if self.combed:
+            plane = even_field(plane, stored_size)
+        plane = shrink(plane, stored_size)
         if bits > 8:
             plane = cv2.convertScaleAbs(plane, alpha=2.0 ** (8 - bits))
         return upright(plane, self.orientation)
@@ -91,15 +98,24 @@ class Player:
         width = first.width if abs(aspect - 1) < 0.02 else max(1, round(first.width * aspect))
         self.size = turned_size((width, first.height), self._orientation)
         self._peak_luma = 0
+        self._interlaced = False
 
     def frame(self, picture: VideoFrame, index: int, seconds: float) -> DecodedFrame:
-        if picture.color_trc in (PQ, HLG) and _PLANAR.fullmatch(picture.format.name):
-            # The peak never falls, so the exposure settles at once and does not flicker.
+        combed = picture.interlaced_frame
+        if _PLANAR.fullmatch(picture.format.name):
             bits = picture.format.components[0].bits
-            sparse = _samples(picture.planes[0], bits)[:: 1 + picture.height // 64, ::8]
-            peak = min(255, int(np.quantile(sparse, 0.999)) >> (bits - 8))
-            self._peak_luma = max(self._peak_luma, peak)
-        return DecodedFrame(index, seconds, self.size, picture, self._orientation, self._peak_luma)
+            luma = _samples(picture.planes[0], bits)
+            if picture.color_trc in (PQ, HLG):
+                # The peak never falls, so the exposure settles at once and does not flicker.
+                peak = np.quantile(luma[:: 1 + picture.height // 64, ::8], 0.999)
+                self._peak_luma = max(self._peak_luma, min(255, int(peak) >> (bits - 8)))
+            # The flag is often lost in an export, and camcorders set it on progressive video too.
+            comb = combing(luma)
+            self._interlaced |= picture.interlaced_frame or comb > SURELY_INTERLACED
+            combed = self._interlaced and comb > BETTER_AS_ONE_FIELD
+        return DecodedFrame(
+            index, seconds, self.size, picture, self._orientation, self._peak_luma, combed
+        )
 
 
 def container_of(stream: VideoStream) -> InputContainer:

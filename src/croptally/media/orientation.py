@@ -4,6 +4,8 @@ import cv2
 
 from croptally.core.boxes import Array, Size
 
+Rectangle = tuple[int, int, int, int]  # left, top, right, bottom, in whole pixels
+
 # Orientation → OpenCV's code for the flip that follows the transposition, if any.
 _FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 
@@ -17,6 +19,23 @@ def upright(image: Array, orientation: int) -> Array:
     if orientation > 4:
         image = cv2.transpose(image)
     return cv2.flip(image, _FLIPS[orientation]) if orientation in _FLIPS else image
+
+
+def part(image: Array, rectangle: Rectangle, whole: Size, orientation: int = 1) -> Array:
+    """A view of a stored picture, of any size, under a rectangle of the upright whole."""
+    left, top, right, bottom = rectangle
+    flip = _FLIPS.get(orientation)
+    if flip in (1, -1):
+        left, right = whole[0] - right, whole[0] - left
+    if flip in (0, -1):
+        top, bottom = whole[1] - bottom, whole[1] - top
+    spans = [(top / whole[1], bottom / whole[1]), (left / whole[0], right / whole[0])]
+    turned = spans[::-1] if orientation > 4 else spans
+    (top, bottom), (left, right) = (
+        (round(start * length), round(end * length))
+        for (start, end), length in zip(turned, image.shape[:2], strict=True)
+    )
+    return image[top:bottom, left:right]
 
 
 def from_display_matrix(matrix: Array) -> int:
