@@ -14,19 +14,20 @@ from croptally.core.notices import Notice
 from croptally.media.ahead import work_ahead
 from croptally.media.decoded import check_frame_size
 from croptally.media.photos import list_photos, photo_size, read_photo
+from croptally.media.series import colour_series, in_time_order
 from croptally.media.source import DEFAULT_FPS, Footage
 from croptally.media.tags import photo_origin
 
 # Where the frames lie in a sequence that also holds its detections or labels.
-_INNER_FOLDERS = ("frames", "img1")
+_INNER_FOLDERS = ("frames", "img1", "rgb", "color")
 _PREVIEW_SIDE = 960  # a JPEG is decoded three times as fast at half its size
 
 
 def list_frames(folder: Path) -> list[Path]:
-    """The photos with a number in their name, in natural order."""
+    """The colour photos with a number in their name, in the order of their numbers or times."""
     for place in (folder, *(folder / name for name in _INNER_FOLDERS)):
         if frames := [path for path in list_photos(place) if any(map(str.isdigit, path.stem))]:
-            return frames
+            return in_time_order(colour_series(frames))
     return []
 
 
