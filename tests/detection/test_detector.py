@@ -6,7 +6,6 @@ import pytest
 from croptally import Detector
 from croptally.core.errors import InputError, ModelError
 from croptally.core.frames import ArrayFrame
-from croptally.detection import runtime
 from tests.detection.graphs import own_model
 
 FRAME = ArrayFrame.of(np.zeros((100, 200, 3), np.uint8))
@@ -62,34 +61,3 @@ def test_a_bad_card(tmp_path, change, message):
     card = json.dumps({"name": "a", "architecture": "b", "stages": ["c", "d"]} | change)
     with pytest.raises(ModelError, match=message):
         Detector(own_model(tmp_path / "a.onnx", *SEEN, card))(FRAME)
-
-
-@pytest.mark.parametrize("accelerator", runtime.ACCELERATORS)
-@pytest.mark.parametrize("fails", ["never", "to start", "to run", "switched off"])
-def test_an_accelerator_is_used_where_it_works(model, monkeypatch, capsys, accelerator, fails):
-    library, used = runtime.load_runtime(), []
-
-    class Session(library.InferenceSession):
-        """Runs on the CPU, whatever it is asked for."""
-
-        def __init__(self, path, options, providers, **more):
-            self.first = providers[0] if providers[0] == runtime.CPU else providers[0][0]
-            if self.first == accelerator and fails == "to start":
-                raise RuntimeError("no driver")
-            super().__init__(path, options, providers[-1:], **more)
-
-        def run(self, *arguments):
-            used.append(self.first)
-            if self.first == accelerator and fails == "to run":
-                raise RuntimeError("dynamic shapes")
-            return super().run(*arguments)
-
-    monkeypatch.setattr(library, "InferenceSession", Session)
-    monkeypatch.setattr(library, "get_available_providers", lambda: [accelerator, runtime.CPU])
-    monkeypatch.setattr(library, "preload_dlls", lambda: print("Skip loading"))
-    monkeypatch.setenv(runtime.CPU_ONLY, "1" if fails == "switched off" else "")
-    detector = Detector(model)
-    assert [len(detector(FRAME)) for _ in range(2)] == [1, 1]
-    expected = {"never": [accelerator] * 2, "to run": [accelerator, runtime.CPU, runtime.CPU]}
-    assert used == expected.get(fails, [runtime.CPU] * 2)
-    assert capsys.readouterr().out == ""

@@ -101,8 +101,9 @@ class Counter:
         settings = choose_settings(settings, **choices)
         self._detect: Callable[[Frame], Detections] | None = None
         self._card = model if isinstance(model, ModelCard) else None
+        self._detector: Detector | None = None
         if isinstance(model, str | Path | Detector):
-            detector = load_detector(model, settings)
+            self._detector = detector = load_detector(model, settings)
             self._detect = detector if settings.long_side else Zoom(detector)
             self._card = detector.card
             thresholds = settings.map.thresholds or detector.thresholds.tolist()
@@ -274,6 +275,7 @@ class Counter:
                 longitude=source.longitude,
             ),
             model=self._card,
+            provider=self._detector.provider if self._detector else None,
             settings=self.settings.model_dump(),
             stages=self._stages,
             row_metres=self._row_length,

@@ -14,7 +14,7 @@ from croptally.core.frames import ArrayFrame, Frame
 from croptally.core.limits import MAX_LONG_SIDE
 from croptally.detection.catalogue import find_model
 from croptally.detection.inference import MIN_SCORE, infer, padded_batch
-from croptally.detection.runtime import Session, cause, metadata, open_session, parse_card
+from croptally.detection.runtime import Session, cause, metadata, open_session, parse_card, provider
 from croptally.detection.yolo_export import YoloExport
 
 
@@ -34,7 +34,7 @@ class Detector:
         long_side: int | None = None,
     ) -> None:
         self.path = find_model(model)
-        session = open_session(self.path, threads)
+        self._session = session = open_session(self.path, threads)
         kind = OwnNetwork if CARD_KEY in metadata(session) else YoloExport
         self._network = kind(session, self.path)
         self.card = self._network.card
@@ -60,6 +60,11 @@ class Detector:
                 "tile_side": self.card.tile_side or self.card.long_side,
             }
             self.card = self.card.model_copy(update=scale)
+
+    @property
+    def provider(self) -> str:
+        """The ONNX Runtime execution provider that runs the network."""
+        return provider(self._session)
 
     @property
     def thresholds(self) -> Array:

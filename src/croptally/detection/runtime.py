@@ -1,9 +1,11 @@
-"""ONNX Runtime sessions: quiet, without telemetry, on an accelerator where there is one."""
+"""ONNX Runtime sessions: quiet, without telemetry, on an accelerator where one helps."""
 
+import logging
 import os
+import re
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ ACCELERATORS = {
 CPU_ONLY = "CROPTALLY_CPU_ONLY"
 MAX_DEFAULT_THREADS = 8  # the layers of a small network are too short to share among more
 FATAL_ONLY = 4
+_INT8_NODE = re.compile(rb"QuantizeLinear|QLinearConv|ConvInteger")
 
 Session = Any  # onnxruntime.InferenceSession
 
@@ -48,17 +51,26 @@ def open_session(path: Path, threads: int | None = None) -> Session:
         # The library's own fallback prints to standard output, where it would spoil JSON.
         return runtime.InferenceSession(path, options, [*providers, CPU], enable_fallback=0)
 
-    present = [] if os.environ.get(CPU_ONLY) else runtime.get_available_providers()
-    if accelerators := [each for each in ACCELERATORS.items() if each[0] in present]:
-        with suppress(Exception):
-            if CUDA in present:
+    if accelerator := _accelerator_for(path, runtime):
+        try:
+            if accelerator == CUDA:
                 with redirect_stdout(sys.stderr):
                     runtime.preload_dlls()  # finds the CUDA and cuDNN that pip installed
-            return Accelerated(start(*accelerators), start)
-    try:
-        return start()
-    except Exception as error:  # the library's errors share no narrower base
-        raise ModelError(f"{path}: not an ONNX model that can be run ({cause(error)})") from error
+            session = start((accelerator, ACCELERATORS[accelerator]))
+        except Exception as error:
+            session, fault = _on_cpu(start, path), cause(error)
+        else:
+            if provider(session) == accelerator:
+                return Accelerated(session, start)
+            fault = "its libraries or its driver could not be loaded"  # the library only logs this
+        _say(f"{accelerator} did not start, so the CPU is used ({fault})")
+        return session
+    return _on_cpu(start, path)
+
+
+def provider(session: Session) -> str:
+    """What runs the session now, by ONNX Runtime's name for it."""
+    return session.get_providers()[0]
 
 
 class Accelerated:
@@ -71,10 +83,44 @@ class Accelerated:
         return getattr(self._session, name)
 
     def run(self, outputs: list[str] | None, inputs: dict[str, Any]) -> Any:
-        with suppress(Exception):
-            return self._session.run(outputs, inputs)
-        self._session = self._on_cpu()
-        return self._session.run(outputs, inputs)
+        session = self._session
+        try:
+            return session.run(outputs, inputs)
+        except Exception as error:
+            if provider(session) == CPU:
+                raise
+            result = self._on_cpu().run(outputs, inputs)  # if this fails too, the input is at fault
+            self._session = self._on_cpu()
+            _say(f"{provider(session)} failed, so the CPU takes over ({cause(error)})")
+            return result
+
+
+def _accelerator_for(path: Path, runtime: Any) -> str | None:
+    if os.environ.get(CPU_ONLY):
+        return None
+    present = runtime.get_available_providers()
+    installed = Path(runtime.__file__).parents[1]
+    if CUDA not in present and any(installed.glob("onnxruntime_gpu-*.dist-info")):
+        _say(
+            "onnxruntime has overwritten onnxruntime-gpu, as when an extra is installed after it, "
+            "so the GPU is not used; uninstall both, then install onnxruntime-gpu again"
+        )
+    accelerator = next((name for name in ACCELERATORS if name in present), None)
+    # Neither has int8 convolutions, so such a network would cross to the CPU at every layer.
+    return None if accelerator and _INT8_NODE.search(path.read_bytes()) else accelerator
+
+
+def _on_cpu(start: Callable[[], Session], path: Path) -> Session:
+    try:
+        return start()
+    except Exception as error:  # the library's errors share no narrower base
+        raise ModelError(f"{path}: not an ONNX model that can be run ({cause(error)})") from error
+
+
+@cache
+def _say(message: str) -> None:
+    """Once in a process, on standard error unless the program has set up logging."""
+    logging.getLogger("croptally").warning("Warning: %s", message)
 
 
 def cause(error: Exception) -> str:

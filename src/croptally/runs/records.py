@@ -68,6 +68,7 @@ class Result(Record):
     complete: bool
     footage: Footage
     model: ModelCard | None  # None where detections were given
+    provider: str | None = None  # ONNX Runtime's, where a Detector ran
     settings: dict[str, Any]
     stages: tuple[str, ...]
     row_metres: float | None = None
