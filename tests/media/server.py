@@ -3,6 +3,7 @@
 import base64
 import io
 import itertools
+import ssl
 import struct
 import threading
 import time
@@ -57,12 +58,12 @@ def rtsp(frames):
 class Camera:
     """Sends a piece every frame time, going on from where the last viewer left off."""
 
-    def __init__(self, pieces, content_type, *, login=None, length=None, fps=FPS):
+    def __init__(self, pieces, content_type, *, login=None, length=None, fps=FPS, tls=None):
         self.pieces, self.content_type, self.length, self.fps = pieces, content_type, length, fps
         self.authorization = login and f"Basic {base64.b64encode(login.encode()).decode()}"
         self.sent = []  # when each piece left
         self.requests = []
-        self.port = 0
+        self.port, self.tls = 0, tls  # a file with a key and its certificate
         self.start()
 
     @property
@@ -73,6 +74,10 @@ class Camera:
         self.on = True
         handler = _Rtsp if self.content_type == RTSP else _Http
         self._server = ThreadingHTTPServer(("127.0.0.1", self.port), handler)
+        if self.tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(self.tls)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
         self._server.camera, self.port = self, self._server.server_port
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 

@@ -1,4 +1,6 @@
 import io
+import shutil
+import subprocess
 import threading
 import time
 import traceback
@@ -9,7 +11,7 @@ import pytest
 
 from croptally.core.errors import InputError
 from croptally.media import connection, web
-from croptally.media.address import is_camera, without_secrets
+from croptally.media.address import concealed, is_camera, without_secrets
 from croptally.media.footage import open_footage
 from croptally.media.stream import open_stream
 from tests.media.clips import encode, pan
@@ -38,7 +40,7 @@ def test_a_stream_that_stops_and_starts_again_has_one_gap(form):
                 (restart := threading.Timer(0.6, camera.start)).start()
             if place(frame) >= 45:
                 break
-        (gap,) = stream.notices
+        (gap,) = (notice for notice in stream.notices if notice.kind == "gap")
     assert (stream.size, stream.complete, gap.kind) == ((160, 96), False, "gap")
     assert gap.end_seconds - gap.start_seconds > 0.4
     assert not any(gap.start_seconds < frame.seconds < gap.end_seconds for frame in frames)
@@ -72,6 +74,43 @@ def test_a_slow_caller_gets_fresh_frames_that_keep_their_numbers():
         frame = next(frames)
     assert frame.index == place(frame) > 25
     assert frame.seconds == pytest.approx(frame.index / 30)
+
+
+def test_frames_that_outrun_the_caller_are_recorded():
+    with Camera(*motion_jpeg(WALK)) as camera, open_stream(camera.url, patiently, 9) as stream:
+        taken = []
+        for frame in stream:
+            taken.append(frame.index)
+            if frame.index > 50:
+                break
+            time.sleep(4 / 30)
+        notice = stream.notices[-1]
+    sent = taken[-1] + 1
+    assert (notice.kind, stream.complete) == ("dropped", True)
+    assert notice.message.startswith(f"{sent - len(taken)} of {sent} frames")
+
+
+def certificate(path, host):
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout -"
+    names = "-subj", f"/CN={host}", "-addext", f"subjectAltName=DNS:{host}"
+    path.write_bytes(subprocess.check_output([*command.split(), *names], stderr=subprocess.DEVNULL))
+    return path
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+@pytest.mark.parametrize("trust", ["its own", "another", "for another name"])
+def test_rtsps_goes_by_the_machines_trust(tmp_path, monkeypatch, trust):
+    own = certificate(tmp_path / "own.pem", "camera" if "name" in trust else "localhost")
+    other = certificate(tmp_path / "other.pem", "localhost")
+    monkeypatch.setenv("SSL_CERT_FILE", str(other if trust == "another" else own))
+    with Camera(*rtsp(WALK), tls=own) as camera:
+        opening = open_stream(f"rtsps://localhost:{camera.port}/live", patiently, 9)
+        if trust == "its own":
+            with opening as stream:
+                assert next(iter(stream)).size == (160, 96)
+        else:
+            with pytest.raises(InputError, match="may not trust its certificate"):
+                opening.__enter__()
 
 
 def test_a_slow_decoder_skips_to_a_keyframe(monkeypatch):
@@ -160,11 +199,49 @@ def test_no_error_holds_a_password(address, running, capfd):
         ("rtsp://me:se@cret@camera:554/main", "rtsp://camera:554"),
         ("rtsp://me:se/cr#et@camera/main", "rtsp://..."),
         ("https://[::1]:8443/SECRET/row.mp4?key=a.mp4#b", "https://[::1]:8443/row.mp4"),
+        ("rtsp:/me:secret@camera/main", "rtsp://camera"),
+        ("rtsp:\\me:secret@camera\\main", "rtsp://camera"),
+        ("rtsp://me:secret.camera/main", "rtsp://..."),
+        ("me:secret@camera:554/main", "url://camera:554"),
         ("http://camera/?key=se@cret", "http://..."),
     ],
 )
 def test_what_is_shown_of_an_address(url, shown):
     assert without_secrets(url) == shown
+
+
+@pytest.mark.parametrize(
+    "start", ["rtsp://", "rtsp:/", "rtsp//", "rtsp:", "rtsp;//", "rstp://", "HTTP:/", ""]
+)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "{}",
+        "count {}",
+        "count a.mp4 {}",
+        "count a.mp4 --model={}",
+        "count --fps {}",
+        "frames {} --out a",
+        "detect {}",
+        "report {}",
+        "report a {}",
+    ],
+)
+def test_no_command_shows_a_password(croptally, tmp_path, monkeypatch, command, start):
+    monkeypatch.chdir(tmp_path)
+    with Camera([b"<html>Log in</html>"], "text/html") as server:
+        server.stop()
+        url = f"{start}robot:hunter2@127.0.0.1:{server.port}"
+        result = croptally(*command.format(url).split())
+    assert result.status == 2
+    assert "hunter2" not in f"{result.out}{result.err}{list(tmp_path.rglob('*'))}"
+
+
+@pytest.mark.parametrize(
+    "word", ["https://example.org/records/7", "C:/rows/a@b.mp4", "Photos: me@example.org", "a@b"]
+)
+def test_other_words_of_a_command_are_left_as_they_are(word):
+    assert concealed(word) == word
 
 
 def test_a_number_is_a_camera_unless_a_file_has_that_name(tmp_path, monkeypatch):

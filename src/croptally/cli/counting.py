@@ -29,6 +29,7 @@ Papers = partial(Option, rich_help_panel="The papers' methods")
 
 @commands.command(cls=GroupedOptions)
 def count(
+    context: typer.Context,
     inputs: Annotated[
         list[str] | None,
         Argument(
@@ -136,7 +137,7 @@ def count(
             for_files,
             {"--ready": ready, "a second input": inputs[1:]},
         )
-        run = run_live(inputs[0], out or default_folder("live"), **options)
+        run = run_live(context.obj[inputs[0]], out or default_folder("live"), **options)
         raise typer.Exit(0 if run.complete else PARTIAL)
     options |= {"video": video, "fps": fps}
     if inputs and (sheet or cluster or counting.is_farm(inputs)):

@@ -21,6 +21,7 @@ from croptally.cli import (
 from croptally.cli.help import Commands
 from croptally.core.errors import CroptallyError, describe
 from croptally.core.version import VERSION
+from croptally.media.address import concealed
 
 REFUSED = 2
 
@@ -59,8 +60,10 @@ def croptally(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot hold every name
+    # Commands never see a password, so none can print it. A live count looks its address up.
+    words = [concealed(word) for word in sys.argv[1:]]
     try:
-        app(prog_name="croptally")
+        app(words, prog_name="croptally", obj=dict(zip(words, sys.argv[1:], strict=True)))
     except (CroptallyError, OSError) as error:
         typer.echo(f"croptally: {describe(error)}", err=True)
         sys.exit(REFUSED)

@@ -4,7 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 NoticeKind = Literal[
-    "too-fast", "blurred", "dark", "map-lost", "gap", "damaged", "stopped", "no-crop", "uncounted"
+    "too-fast",
+    "blurred",
+    "dark",
+    "map-lost",
+    "gap",
+    "dropped",
+    "damaged",
+    "stopped",
+    "no-crop",
+    "uncounted",
 ]
 
 

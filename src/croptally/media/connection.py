@@ -1,6 +1,7 @@
 """One unbroken stretch of live frames, from a camera or over RTSP or HTTP."""
 
 import errno
+import ssl
 import threading
 import time
 from collections import deque
@@ -8,6 +9,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
 import av
 import cv2
@@ -56,6 +58,8 @@ def connect_camera(source: str, name: str) -> Connection:
 def connect_rtsp(url: str, name: str) -> Connection:
     # TCP loses no packets, and a lost packet smears every frame until the next keyframe.
     options = {"rtsp_flags": "prefer_tcp", "protocol_whitelist": "rtsp,rtsps,rtp,udp,tcp,tls"}
+    if url.startswith("rtsps:"):
+        options |= {"tls_verify": "1"} | _trusted_certificates()
     container = _open(url, "rtsp", options, name)
     return _connection(container, name, container.close, finite=bool(container.duration))
 
@@ -74,6 +78,13 @@ def connect_http(body: Body, name: str) -> Connection:
         body.close()
 
     return _connection(container, name, close)
+
+
+def _trusted_certificates() -> dict[str, str]:
+    """The machine's bundle: PyAV's Linux wheel looks for it only where its builder kept it."""
+    paths = ssl.get_default_verify_paths()
+    bundle = Path(paths.cafile or Path(paths.capath or "/etc/ssl/certs", "ca-certificates.crt"))
+    return {"ca_file": str(bundle)} if bundle.is_file() else {}
 
 
 def _open(

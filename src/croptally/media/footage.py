@@ -19,8 +19,8 @@ def open_footage(
     `fps` gives a folder's rate, or replaces a video's own times. Without `exact`, the decoder
     may skip work whose effect is lost once a frame is shrunk for detection.
     """
-    if isinstance(path, str) and is_url(path):
-        raise InputError(f"{without_secrets(path)}: a stream, not a file; count it with count_live")
+    if is_url(str(path)):
+        raise InputError(f"{without_secrets(str(path))}: a stream, where a file is needed")
     check_positive("the frame rate", fps)
     path, threads = Path(path), threads or decoder_threads()
     if path.is_dir():

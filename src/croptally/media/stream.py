@@ -14,7 +14,7 @@ from pathlib import Path
 from croptally.core.errors import InputError
 from croptally.core.frames import Frame
 from croptally.core.notices import Notice
-from croptally.media.address import is_camera, is_url, without_secrets
+from croptally.media.address import is_camera, is_url, scheme_of, without_secrets
 from croptally.media.ahead import decoder_threads
 from croptally.media.connection import Connection, connect_camera, connect_http, connect_rtsp
 from croptally.media.source import Footage
@@ -26,6 +26,7 @@ _FIRST_FRAME_SECONDS = 20.0  # cameras send a keyframe more often than this
 _MAX_FRAME_WAIT_SECONDS = 0.15  # evens out bursts, and the cost of detecting on a keyframe
 _TICK_SECONDS = 0.1
 _GAP_SECONDS = 1.0
+_NOTABLE_DROPS = 0.05  # a share of the frames
 _LOST = "the stream was lost, so organs may be missed"
 _SKIPPED = "frames came too late or too fast to be counted, so organs may be missed"
 
@@ -46,11 +47,12 @@ def open_stream(
         raise InputError("a live source is a camera's number or device, or an RTSP or HTTP URL")
     else:
         url, name = source.strip(), without_secrets(source)
-        scheme, _, rest = url.partition(":")
-        if scheme.lower() in ("rtsp", "rtsps"):
-            connect = partial(connect_rtsp, f"{scheme.lower()}:{rest}", name)
-        elif scheme.lower() not in ("http", "https"):
-            raise InputError(f"{name}: only RTSP and HTTP streams can be read")
+        if (scheme := scheme_of(url)) in ("rtsp", "rtsps"):
+            connect = partial(connect_rtsp, scheme + url[len(scheme) :], name)
+        elif scheme not in ("http", "https"):
+            raise InputError(
+                f"{name}: type it to start with rtsp://, rtsps://, http:// or https://"
+            )
         elif (body := fetch(url, name)).is_file:
             with _downloaded(body, name, keep_waiting) as footage:
                 yield footage
@@ -74,12 +76,14 @@ class LiveStream(Footage):
         self.recorded = datetime.now().astimezone().replace(microsecond=0)
         self._connect, self._keep_waiting = connect, keep_waiting
         self._retry_seconds = retry_seconds
-        self._waiting: deque[tuple[float, Frame]] = deque()  # each with its time of arrival
+        self._waiting: deque[tuple[float, int, Frame]] = deque()  # arrival, frames sent, frame
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._ended = self._lost = False
         self._error: BaseException | None = None
         self._gaps: list[Notice] = []
+        self._received = 0  # frames, with those that the decoder skipped, but not those of outages
+        self._sent = self._taken = 0  # frames, up to the latest that the caller took
         self._newest = Frame(-1, 0.0, (0, 0))
         self._newest_arrival = time.perf_counter()
         connection = connect()
@@ -99,14 +103,25 @@ class LiveStream(Footage):
         with self._changed:
             silence, seconds = time.perf_counter() - self._newest_arrival, self._newest.seconds
             still_lost = [Notice("gap", _LOST, seconds, seconds + silence)] * self._lost
-            return (*self._gaps, *still_lost)
+            dropped = self._sent - self._taken
+            message = (
+                f"{dropped} of {self._sent} frames came too fast to be counted, and were dropped"
+            )
+            notable = dropped > _NOTABLE_DROPS * self._sent + self.fps / 2
+            return (*self._gaps, *still_lost, *[Notice("dropped", message)] * notable)
+
+    @property
+    def complete(self) -> bool:
+        """Dropped frames leave the rest close enough together, or else they make a gap."""
+        return not (self._gaps or self._lost)
 
     def __iter__(self) -> Iterator[Frame]:
         previous = 0.0
         while self._wait(self._keep_waiting):
             with self._changed:
                 self._drop_stale()
-                frame = self._waiting.popleft()[1]
+                _, self._sent, frame = self._waiting.popleft()
+                self._taken += 1
                 if frame.seconds - previous > max(_GAP_SECONDS, 3 / self.fps):
                     self._add_gap(Notice("gap", _SKIPPED, previous, frame.seconds))
             previous = frame.seconds
@@ -149,7 +164,7 @@ class LiveStream(Footage):
 
     def _follow(self, connection: Connection) -> None:
         """Place a connection's frames after those before, as much later as the clock says."""
-        start_index, start_seconds = 0, 0.0
+        start_index, start_seconds, sent_before = 0, 0.0, self._received
         with closing(connection.frames) as frames:
             for frame in frames:
                 if self._closed.is_set():
@@ -163,12 +178,13 @@ class LiveStream(Footage):
                         self._add_gap(Notice("gap", _LOST, last.seconds, start_seconds))
                     elif last.index < 0:
                         self.size = frame.size
+                    self._received = sent_before + frame.index + 1
                     frame.index += start_index
                     frame.seconds += start_seconds
                     frame.size = self.size  # a camera may come back with another size
                     self._newest = Frame(frame.index, frame.seconds, frame.size)
                     self._newest_arrival = now
-                    self._waiting.append((now, frame))
+                    self._waiting.append((now, self._received, frame))
                     self._drop_stale()
                     self._changed.notify()
 
