@@ -8,6 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from croptally.core.errors import InputError
+from croptally.media import video
 from croptally.media.footage import open_footage
 from tests.media.clips import cut, encode, pan, zero
 
@@ -139,6 +140,12 @@ def test_an_hevc_transport_stream_cut_between_packets_is_damaged(tmp_path):
         frame = next(p for p in file.demux() if p.pos > len(data) / 2 and p.size > 2000)
     (tmp_path / "row.ts").write_bytes(data[: frame.pos + 4 * 188])
     assert not read(tmp_path / "row.ts")[0].complete
+
+
+def test_a_sound_hevc_transport_stream_whose_last_packet_is_full_is_complete(tmp_path, monkeypatch):
+    monkeypatch.setattr(video, "may_end_mid_frame", lambda *facts: True)  # one file in 180
+    (tmp_path / "row.ts").write_bytes(clip("libx265", "mpegts"))
+    assert read(tmp_path / "row.ts")[0].complete
 
 
 def test_joined_transport_streams_are_complete(tmp_path):

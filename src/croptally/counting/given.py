@@ -20,7 +20,7 @@ from croptally.tables.mot import read_mot
 MAX_OUTSIDE_SHARE = 0.05  # of boxes centred outside the frame, before its size is doubted
 LONGEST_EMPTY_FRAMES = 1000  # a longer stretch without boxes is cut to this: it teaches no more
 FRAMES_TO_SHOW_A_STRIDE = 5
-FOOTAGE_FAULTS = ("blurred", "dark", "gap", "damaged", "stopped")  # which boxes cannot show
+FOOTAGE_FAULTS = ("blurred", "dark", "gap", "dropped", "damaged", "stopped")  # not in the boxes
 
 
 class GivenDetections:

@@ -8,10 +8,14 @@ rates all make it differ from the header's. So the evidence is taken from the by
 import math
 import re
 from bisect import bisect_right
+from collections import deque
+from contextlib import suppress
+from itertools import chain
 from typing import BinaryIO
 
-from av import Packet, VideoStream
+from av import CodecContext, FFmpegError, Packet, VideoStream
 
+from croptally.core.limits import MAX_FRAME_PIXELS
 from croptally.core.notices import Notice
 from croptally.media.decoded import container_of
 
@@ -32,7 +36,7 @@ _MATROSKA_TAIL_BYTES = 32  # after a packet, in its own block
 class DamageLog:
     """Watches one file's packets. Its times are the stream's own, in seconds."""
 
-    def __init__(self, stream: VideoStream, fps: float, cut_off: bool) -> None:
+    def __init__(self, stream: VideoStream, fps: float, cut_off: bool, may_be_cut: bool) -> None:
         self._stream, self._period, self._cut_off = stream, 1 / fps, cut_off
         self._codec = stream.cctx.codec.canonical_name
         self._matroska = "matroska" in stream.container.format.name
@@ -45,6 +49,8 @@ class DamageLog:
         self._reached_seconds = 0.0  # by any stream
         self._reached_byte: int | None = None
         self._last_was_cut = False
+        # HEVC's decoder does not tell of a frame that ends early, so the last groups are kept.
+        self._groups: deque[list[bytes]] = deque(maxlen=2 * (may_be_cut and self._codec == "hevc"))
 
     @property
     def found(self) -> bool:
@@ -77,6 +83,9 @@ class DamageLog:
             if seconds < previous and self._packets - self._flagged_packet <= 2 and self._faults:
                 self._faults.pop()  # two recordings were joined, so the packets' counter jumped
             self._keyframes.append(seconds)
+            self._groups.append([])
+        if self._groups:
+            self._groups[-1].append(bytes(packet))
         if packet.is_corrupt:
             self._flagged_packet = self._packets
             self.fault(seconds)
@@ -97,6 +106,7 @@ class DamageLog:
         self._cut_off |= (
             failed
             or self._last_was_cut
+            or (bool(self._groups) and _ends_mid_frame([*chain(*self._groups)]))
             or self._packets < len(self._stream.index_entries)
             or (short and self._unread(container.size or 0) > _MATROSKA_MAX_HEADER_BYTES)
             # A browser's recording states no length, but then no index follows its last frame.
@@ -146,6 +156,25 @@ class DamageLog:
     def _unread(self, position: int) -> int:
         """In Matroska, the bytes from the latest packet to this position."""
         return 0 if self._reached_byte is None else position - self._reached_byte
+
+
+def _ends_mid_frame(packets: list[bytes]) -> bool:
+    """Whether the last of these HEVC packets gives no picture, or one that later bytes change."""
+
+    def last_picture(filler: bytes) -> bytes | None:
+        decoder = CodecContext.create("hevc", "r")
+        decoder.options = {"flags": "+output_corrupt", "max_pixels": str(MAX_FRAME_PIXELS)}
+        last = Packet(packets[-1] + filler * 256)
+        last.pts = 1
+        for packet in *map(Packet, packets[:-1]), last, None:
+            with suppress(FFmpegError):
+                for picture in decoder.decode(packet):
+                    if picture.pts == last.pts:
+                        return picture.to_ndarray(format="gray").tobytes()
+        return None
+
+    first = last_picture(b"\x55")
+    return first is None or first != last_picture(b"\xc3")
 
 
 def is_cut_off(file: BinaryIO, size: int, container: str) -> bool:

@@ -46,11 +46,10 @@ class VideoFile(Footage):
             with path.open("rb") as file:
                 facts = file, path.stat().st_size, self._container.format.name
                 cut_off, may_be_cut = is_cut_off(*facts), may_end_mid_frame(*facts)
-            is_hevc = stream.cctx.name == "hevc"
-            # Other decoders tell whether the last frame is whole, but reliably only on one thread.
-            self.damage = DamageLog(stream, frame_rate(stream), cut_off or (may_be_cut and is_hevc))
+            self.damage = DamageLog(stream, frame_rate(stream), cut_off, may_be_cut)
+            # A decoder tells whether the last frame is whole reliably only on one thread.
             stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", 1 if may_be_cut else threads
-            if is_hevc:
+            if stream.cctx.name == "hevc":
                 # Otherwise one lost frame hides all the others up to the next keyframe.
                 stream.cctx.options["flags"] = "+output_corrupt"
             if not exact:
