@@ -1,10 +1,18 @@
 import numpy as np
 
-from benchmarks.scoring import pair, score_count
+from benchmarks.scoring import (
+    BEHIND,
+    OWED,
+    REGION_BEHIND,
+    UNCLEAR,
+    UNCLEAR_REGION,
+    pair,
+    score_count,
+)
 
 
-def organ(identity, left, frames=range(1, 11), stage=0, visibility=1.0):
-    return [[frame, identity, left, 0, 20, 20, 1, stage, visibility] for frame in frames]
+def organ(identity, left, frames=range(1, 11), stage=0, visibility=1.0, flag=OWED, side=20):
+    return [[frame, identity, left, 0, side, side, flag, stage, visibility] for frame in frames]
 
 
 def rows(*organs):
@@ -51,3 +59,26 @@ def test_an_empty_file_misses_everything(tmp_path):
     (tmp_path / "tracks.txt").touch()
     score = score_count(tmp_path / "gt.txt", tmp_path / "tracks.txt")
     assert (score["missed"], score["organ_error"], score["stage_accuracy"]) == (4, 1, 0)
+
+
+def test_what_is_unclear_is_neither_right_nor_wrong():
+    unclear = organ(5, 400, flag=UNCLEAR), organ(6, 500, flag=UNCLEAR_REGION, side=100)
+    truth = np.r_[TRUTH, rows(*unclear)]
+    tracks = np.r_[TRUTH, rows(organ(7, 400), organ(8, 402), organ(9, 520), organ(10, 589))]
+    assert score_count(truth, tracks) == score_count(truth, TRUTH) == score_count(TRUTH, TRUTH)
+    assert pair(truth, rows(organ(7, 591))).false == {7}
+
+
+def test_a_region_excuses_no_organ_that_is_owed_in_it():
+    truth = np.r_[TRUTH, rows(organ(5, 0, flag=UNCLEAR_REGION, side=150))]
+    found = pair(truth, rows(organ(7, 0), organ(8, 1, range(1, 5))))
+    assert (found.missed, found.duplicates) == ({2, 3, 4}, {8})
+
+
+def test_rows_behind_are_false_unless_all_rows_are_counted():
+    behind = organ(5, 400, flag=BEHIND), organ(6, 450, flag=BEHIND)
+    truth = np.r_[TRUTH, rows(*behind, organ(7, 500, flag=REGION_BEHIND, side=100))]
+    tracks = np.r_[TRUTH, rows(organ(8, 400), organ(9, 520), organ(10, 700))]
+    near, every = pair(truth, tracks), pair(truth, tracks, all_rows=True)
+    assert (near.missed, near.false, near.behind) == (set(), {8, 9, 10}, {8, 9})
+    assert (every.missed, every.false, every.behind) == ({6}, {10}, set())
