@@ -1,69 +1,87 @@
-"""Whether real clips give the same total backwards, at double speed, and out and back.
+"""Whether a real clip gives the same total however it was framed, saved or walked.
 
-python -m benchmarks.returns ../shared [--only WORD]
+python -m benchmarks.returns ../shared [--only WORD] [--variant WORD]
+
+The rail clip is left out: one of its ten berries is already more than the goal of 5%.
 """
 
 import argparse
-from pathlib import Path
+import zlib
+from tempfile import TemporaryDirectory
 
-import cv2
+from benchmarks.clips import CLIPS, clip_path
+from benchmarks.harness import CACHE, ffmpeg, print_table
+from croptally import count
 
-from benchmarks.harness import print_table
-from croptally import Counter
-from croptally.core.boxes import areas, centres, clip, from_centres, sides
-from croptally.core.detections import Detections
-from croptally.media.footage import open_footage
-from croptally.tables.mot import read_mot
-from croptally.tracking.map.pose import transform
-
-# Name → footage, and a bundled model or a file of detections.
-CLIPS = {
-    "tomato-truss": ("tomato-truss.mp4", "tomato"),
-    "strawberry-handheld": ("strawberry-handheld.mp4", "strawberry"),
-    "strawberry-rail": ("strawberry-rail/frames", "strawberry"),
-    "strawberry-rail, det.txt": ("strawberry-rail/frames", "strawberry-rail/det.txt"),
+NAMES = "tomato-truss", "strawberry-handheld"
+NEAR_LOSSLESS = "-crf", 16, "-preset", "veryfast"
+WIDE = "'2*round(max(iw*4/3,ih*16/9)/2)'"
+CENTRED = "(ow-iw)/2:(oh-ih)/2"
+SIDE_FILL = (
+    f"split[sharp][fill];[fill]scale={WIDE}:ih,scale=iw/8:ih/8,gblur=sigma=3,"
+    "scale=iw*8:ih*8[blurred];[blurred][sharp]overlay=(W-w)/2:0"
+)
+# Out on the even frames, and back on the odd ones, 7% nearer, rolled by a degree and shifted.
+OUT_AND_BACK = (
+    "split[even][odd];[even]select='not(mod(n,2))'[out];"
+    "[odd]select='mod(n,2)',reverse,rotate=PI/180,"
+    "perspective=.02*W:.045*H:.955*W:.045*H:.02*W:.98*H:.955*W:.98*H[back];"
+    "[out][back]concat,setpts=N/30/TB,fps=30"
+)
+# Name → an ffmpeg filter, and the encoder's options.
+VARIANTS = {
+    "black bars": (f"pad={WIDE}:ih:{CENTRED}", *NEAR_LOSSLESS),
+    "blurred side fill": (SIDE_FILL, *NEAR_LOSSLESS),
+    "letterbox": (f"pad=iw:'2*round(max(ih*4/3,iw)/2)':{CENTRED}", *NEAR_LOSSLESS),
+    "two thirds size": ("scale=2*round(iw/3):2*round(ih/3)", *NEAR_LOSSLESS),
+    "30% darker": ("colorlevels=romax=0.7:gomax=0.7:bomax=0.7", *NEAR_LOSSLESS),
+    "mirrored": ("hflip", *NEAR_LOSSLESS),
+    "turned 180 degrees": ("hflip,vflip", *NEAR_LOSSLESS),
+    "CRF 28": ("null", "-crf", 28),
+    "lens distortion": ("lenscorrection=k1=0.2", *NEAR_LOSSLESS),
+    "interlaced": ("tinterlace=interleave_top,setfield=tff", "-flags", "+ildct", *NEAR_LOSSLESS),
+    "reversed": ("reverse", *NEAR_LOSSLESS),
+    "out and back": (OUT_AND_BACK, *NEAR_LOSSLESS),
 }
-ZOOM, ROLL_DEGREES, SHIFT = 1.07, 1.0, 0.015  # of the way back
 
 
-def reframed(pixels, found):
-    height, width = pixels.shape[:2]
-    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), ROLL_DEGREES, ZOOM)
-    matrix[:, 2] += SHIFT * width, -SHIFT * height
-    if found is not None:
-        whole = from_centres(transform(centres(found.boxes), matrix), ZOOM * sides(found.boxes))
-        boxes = clip(whole, (width, height))
-        found = Detections.of(boxes, found.scores, found.stages)[areas(boxes) > areas(whole) / 2]
-    return cv2.warpAffine(pixels, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE), found
+def cached_variant(shared, name, variant):
+    """A clip's variant, made on first use. Its file is named for the recipe that made it."""
+    graph, *options = recipe = VARIANTS[variant]
+    label = "-".join(variant.replace("%", "").split())
+    path = CACHE / "variants" / f"{name}-{label}-{zlib.crc32(repr(recipe).encode()):08x}.mp4"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        source, partial = clip_path(shared, CLIPS[name].footage), path.with_suffix(".part.mp4")
+        ffmpeg("-i", source, "-an", "-vf", graph, "-pix_fmt", "yuv420p", *options, partial)
+        partial.replace(path)
+    return path
 
 
-def totals(footage, model, given):
-    """One pass, reversed, at double speed, and out on even frames and back on odd ones."""
-    with open_footage(footage) as frames:
-        jpegs = [cv2.imencode(".jpg", frame.rgb())[1] for frame in frames]
-    order = range(len(jpegs))
-    for out, back in (order, ()), (order[::-1], ()), (order[::2], ()), (order[::2], order[1::2]):
-        counter = Counter(None, stages=given.stage_names) if given else Counter(model)
-        for step, index in enumerate([*out, *back[::-1]]):
-            pixels, found = cv2.imdecode(jpegs[index], 1), given.at(index + 1) if given else None
-            if step >= len(out):
-                pixels, found = reframed(pixels, found)
-            counter.update(pixels, detections=found)
-        yield counter.finish().total
+def total(footage, model):
+    with TemporaryDirectory() as out:
+        return count(footage, model=model, out=out).result.total
+
+
+def column(shared, name, variants):
+    clip = CLIPS[name]
+    plain = total(clip_path(shared, clip.footage), clip.model)
+    others = (total(cached_variant(shared, name, variant), clip.model) for variant in variants)
+    return str(plain), *(f"{other} ({other / max(plain, 1) - 1:+.1%})" for other in others)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("shared")
     parser.add_argument("--only", default="", help="the clips whose names hold this word")
-    arguments = parser.parse_args()
-    folder, rows = Path(arguments.shared, "data/clips"), []
-    for name, (footage, model) in CLIPS.items():
-        if arguments.only in name:
-            given = read_mot(folder / model) if model.endswith(".txt") else None
-            once, *others = totals(folder / footage, model, given)
-            rows.append((name, str(once), *(f"{n} ({n / max(once, 1) - 1:+.1%})" for n in others)))
-    print_table(("total", "one pass", "reversed", "double speed", "out and back"), rows)
+    parser.add_argument("--variant", default="", help="the variants whose names hold this word")
+    given = parser.parse_args()
+    names = [name for name in NAMES if given.only in name]
+    variants = [variant for variant in VARIANTS if given.variant in variant]
+    columns = [column(given.shared, name, variants) for name in names]
+    print_table(("total", *names), list(zip(["as filmed", *variants], *columns, strict=True)))
 
 
 if __name__ == "__main__":
