@@ -72,6 +72,19 @@ def coco(photos, categories=("ripe",), size=SIZE):
     return json.dumps({"images": images, "categories": names, "annotations": annotations})
 
 
+def labelme(*shapes, size=SIZE):
+    """Each shape is a ripe rectangle, BOX, but for the fields that it gives."""
+    usual = {
+        "label": "ripe",
+        "points": [BOX[:2], BOX[2:]],
+        "shape_type": "rectangle",
+        "group_id": None,
+        "flags": {},
+    }
+    image = {"imagePath": "..\\x.png", "imageWidth": size[0], "imageHeight": size[1]}
+    return json.dumps({"version": "5.8.1", "shapes": [usual | shape for shape in shapes], **image})
+
+
 def _xywh(left, top, right, bottom):
     return [left, top, right - left, bottom - top]
 

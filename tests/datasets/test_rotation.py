@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from croptally.media.photos import read_photo
-from tests.datasets.sets import jpeg, kinds, labels, read, voc
+from tests.datasets.sets import jpeg, kinds, labelme, labels, read, voc, write
 
 STORED, UPRIGHT = (80, 48), (48, 80)
 # On the stored pixels. The first fits only the view that it was drawn in, and the second either.
@@ -57,6 +57,26 @@ def test_a_warning_where_it_cannot_be_told(tmp_path):
     found = read(tmp_path, files)
     assert_on_the_objects(found)
     assert [f.photo.name for f in found.faults if f.kind == "rotation"] == ["a.jpg"]
+
+
+@pytest.mark.parametrize("as_stored", [WIDE, EITHER])
+@pytest.mark.parametrize("size", [UPRIGHT, STORED])
+def test_an_upside_down_photo_among_photos_labelled_both_ways_is_named(tmp_path, as_stored, size):
+    if (as_stored, size) == (EITHER, STORED):
+        size = 0, 0  # one tool that writes the stored size beside upright boxes is no doubt
+    files = {"a.jpg": photo(as_stored, 6), "a.xml": voc(("ripe", *as_stored), size=STORED)}
+    files |= {"b.jpg": photo(WIDE, 6), "b.xml": voc(("ripe", *turned(WIDE)), size=size)}
+    files |= {"c.jpg": photo(EITHER, 3), "c.xml": voc(("ripe", *EITHER), size=STORED)}
+    assert "c.jpg" in [f.photo.name for f in read(tmp_path, files).faults if f.kind == "rotation"]
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_labelme_draws_on_the_upright_photo(tmp_path, orientation):
+    _, *box = bright(write(tmp_path, {"a.jpg": photo(EITHER, orientation)}) / "a.jpg")
+    shape = {"points": np.reshape(box, (2, 2)).tolist()}
+    found = read(tmp_path, {"a.json": labelme(shape, size=(None, None))})
+    assert_on_the_objects(found)
+    assert "rotation" not in kinds(found)
 
 
 def test_yolo_rows_are_shares_of_the_upright_photo(tmp_path):

@@ -22,7 +22,7 @@ commands = typer.Typer()
 
 @commands.command()
 def check(
-    dataset: Annotated[Path, Argument(help="A folder of photos with VOC, YOLO or COCO labels.")],
+    dataset: Annotated[Path, Argument(help="Photos with VOC, YOLO, COCO or LabelMe labels.")],
     out: Annotated[
         Path | None, Option(help="The folder for the contact sheets; by default under runs/.")
     ] = None,

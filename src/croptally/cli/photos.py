@@ -52,7 +52,7 @@ def detect(
 
 @commands.command("eval")
 def evaluate(
-    dataset: Annotated[Path, Argument(help="A folder of photos with VOC, YOLO or COCO labels.")],
+    dataset: Annotated[Path, Argument(help="Photos with VOC, YOLO, COCO or LabelMe labels.")],
     model: Model = "tomato",
     split: Annotated[str | None, Option(help="train, valid (the default), test or all.")] = None,
     any_stage: Annotated[

@@ -9,7 +9,7 @@ from croptally.core.errors import DatasetError, LimitError
 from croptally.core.labels import Split
 from croptally.datasets.folder import PhotoIndex, written_path
 from croptally.datasets.own_splits import split_named
-from croptally.datasets.records import Faults, WrittenBox, WrittenLabels
+from croptally.datasets.records import Faults, WrittenBox, WrittenLabels, outer_box, turned_box
 from croptally.tables.text import read_text, stage_name
 
 MAX_JSON_BYTES = 2**30
@@ -20,7 +20,7 @@ def read_coco(
     file: Path, split: Split | None, index: PhotoIndex, faults: Faults
 ) -> tuple[list[WrittenLabels], list[str]] | None:
     """The labels, and the categories that have boxes. None for JSON that is not COCO."""
-    content = _parse(file)
+    content = read_json(file)
     if not isinstance(content, dict) or not {"images", "categories"} <= content.keys():
         return None
     if "annotations" not in content:  # a list of test photos, whose labels are withheld
@@ -49,7 +49,7 @@ def read_coco(
     return list(filter(None, labels.values())), [name for name in names.values() if name in used]
 
 
-def _parse(file: Path) -> Any:
+def read_json(file: Path) -> Any:
     try:
         return json.loads(read_text(file, MAX_JSON_BYTES))
     except json.JSONDecodeError as error:
@@ -85,10 +85,12 @@ def _annotation(annotation: Any, names: dict[str, str], where: str) -> tuple[str
         image, category = str(annotation["image_id"]), str(annotation["category_id"])
         if annotation.get("bbox"):
             left, top, width, height = map(float, annotation["bbox"])
-            corners = left, top, left + width, top + height
+            attributes = annotation.get("attributes")  # other tools than CVAT give a list
+            degrees = float(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0
+            corners = turned_box((left, top, left + width, top + height), degrees)
         else:
             points = [float(value) for polygon in annotation["segmentation"] for value in polygon]
-            corners = min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
+            corners = outer_box(points)
         crowd = annotation.get("iscrowd") in (1, "1")
     except MALFORMED as error:
         raise DatasetError(

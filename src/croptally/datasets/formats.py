@@ -6,6 +6,7 @@ from pathlib import Path
 from croptally.core.errors import DatasetError
 from croptally.datasets.coco import read_coco
 from croptally.datasets.folder import Folder, PhotoIndex, pair
+from croptally.datasets.labelme import read_labelme
 from croptally.datasets.own_splits import is_split_list, mark_own_splits, split_named
 from croptally.datasets.records import Faults, WrittenLabels
 from croptally.datasets.voc import read_voc
@@ -54,10 +55,12 @@ def read_label_files(path: Path, faults: Faults) -> WrittenSet:
         files = [path] if given == ".json" else folder.ending(".json")
         _read_coco(found, files, folder, index, faults)
         labelled = {each.photo for each in found.labels}
+    if not given:
+        labelled |= _read_labelme(found, folder, index, labelled, faults)
     if not found.formats:
         raise DatasetError(
-            f"{path}: found {len(photos)} photos but no labels: expected Pascal VOC .xml or "
-            "YOLO .txt files named like the photos, or a COCO .json file"
+            f"{path}: found {len(photos)} photos but no labels: expected Pascal VOC .xml, "
+            "YOLO .txt or LabelMe .json files named like the photos, or a COCO .json file"
         )
     for photo in [] if given == ".json" else photos:
         if photo not in labelled:
@@ -127,6 +130,28 @@ def _read_voc(found: WrittenSet, pairs: dict[Path, Path], folder: Folder, faults
     for photo, file in pairs.items():
         with faults.collecting():
             found.labels.append(read_voc(file, photo))
+
+
+def _read_labelme(
+    found: WrittenSet, folder: Folder, index: PhotoIndex, labelled: set[Path], faults: Faults
+) -> set[Path]:
+    """Trainers need LabelMe's files converted, so a photo's other labels are the later ones."""
+    pairing, read = Faults(), set()
+    pairs, strays = pair(folder.ending(".json"), index, pairing)
+    for photo in (photo for photo in pairs if photo not in labelled):
+        read.add(photo)  # also where its file is refused
+        with faults.collecting():
+            if labels := read_labelme(pairs[photo], photo, faults):
+                found.labels.append(labels)
+            else:
+                read.remove(photo)
+    if read:
+        found.formats.append("LabelMe")
+        faults += pairing
+        folders = {pairs[photo].parent for photo in read}
+        for file in (file for file in strays if file.parent in folders and not labelled):
+            faults.warn("no-photo", f"{file}: no photo of its own has this name")
+    return read
 
 
 def _read_coco(

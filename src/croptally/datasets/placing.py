@@ -35,11 +35,17 @@ def place_boxes(
         if view:
             proven[False].add(view)
             proven[_says_stored(written, size)].add(view)
+    # Files that give the stored size, and prove nothing, may still have been drawn that way.
+    if not proven[True] and any(
+        _says_stored(*each) for each in zip(labels, sizes, strict=True) if each[0].boxes
+    ):
+        proven[False] |= {"stored", "upright"}
     placed = []
     for written, boxes, size, view in zip(labels, drawn, sizes, proofs, strict=True):
         if written.in_shares:
             boxes = boxes * (size.upright * 2)
         elif len(boxes):
+            view = "upright" if written.upright else view
             view = view or _likely_view(written, size, proven[_says_stored(written, size)], faults)
             boxes = _rescale(boxes, written, getattr(size, view), size.orientation, faults)
             boxes = turn_upright(boxes, size) if view == "stored" else boxes
@@ -77,7 +83,7 @@ def _says_stored(labels: WrittenLabels, size: PhotoSize) -> bool:
 
 def _proven_view(labels: WrittenLabels, boxes: Array, size: PhotoSize) -> View | None:
     """The view that a photo turned by a quarter was labelled in, where its own file shows it."""
-    if labels.in_shares or _same_shape(size.stored, size.upright):
+    if labels.in_shares or labels.upright or _same_shape(size.stored, size.upright):
         return None
     if labels.size and _same_shape(labels.size, size.upright):
         return "upright"

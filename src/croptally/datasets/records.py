@@ -1,6 +1,7 @@
 """What the readers of every label format give back."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from croptally.core.boxes import Size
 from croptally.core.errors import CroptallyError
 from croptally.core.labels import Split
 
+Corners = tuple[float, float, float, float]
 FaultKind = Literal[
     "labels",  # a label file, or a list of names, that cannot be used
     "no-labels",
@@ -51,7 +53,7 @@ class Faults(list[Fault]):
 
 
 class WrittenBox(NamedTuple):
-    corners: tuple[float, float, float, float]
+    corners: Corners
     stage: str
     where: str  # the file and line
     difficult: bool = False
@@ -67,4 +69,21 @@ class WrittenLabels:
     # The size of the picture that the boxes were drawn on. None where the file does not say.
     size: Size | None = None
     in_shares: bool = False  # corners run from 0 to 1 across the upright photo
+    upright: bool = False  # the format is always drawn on the upright photo
     split: Split | None = None
+
+
+def outer_box(points: Sequence[float]) -> Corners:
+    """Around x, y, x, y and so on."""
+    return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
+
+
+def turned_box(corners: Corners, degrees: float) -> Corners:
+    """The outer box of one that CVAT gives unturned, with a rotation about its centre."""
+    if not degrees:
+        return corners
+    left, top, right, bottom = corners
+    x, y, width, height = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    across, down = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
+    return x - across, y - down, x + across, y + down

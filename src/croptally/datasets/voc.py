@@ -10,7 +10,7 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from croptally.core.boxes import Array, Size
 from croptally.core.errors import DatasetError
-from croptally.datasets.records import WrittenBox, WrittenLabels
+from croptally.datasets.records import WrittenBox, WrittenLabels, turned_box
 from croptally.tables.text import read_bytes, stage_name
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -41,14 +41,15 @@ def read_voc(file: Path, photo: Path) -> WrittenLabels:
 def _box(item: etree.Element, file: Path) -> WrittenBox:
     where = f"{file}:{item.sourceline}"
     texts = {corner: item.findtext(f"bndbox/{corner}", "") for corner in CORNERS}
+    texts["rotation"] = item.findtext("attributes/attribute[name='rotation']/value") or "0"
     try:
-        left, top, right, bottom = NUMBERS.validate_python(texts.values())
+        left, top, right, bottom, degrees = NUMBERS.validate_python(texts.values())
     except ValidationError as error:
-        corner = CORNERS[int(error.errors()[0]["loc"][0])]
+        corner = [*texts][int(error.errors()[0]["loc"][0])]
         raise DatasetError(f"{where}: <{corner}> is {texts[corner][:40]!r}, no number") from error
     name = stage_name(item.findtext("name", ""), where)
     difficult = item.findtext("difficult", "").strip().lower() in ("1", "true")
-    return WrittenBox((left, top, right, bottom), name, where, difficult)
+    return WrittenBox(turned_box((left, top, right, bottom), degrees), name, where, difficult)
 
 
 def format_voc(

@@ -8,7 +8,7 @@ import numpy as np
 from croptally.core.boxes import Array, Size, centres, sides
 from croptally.core.errors import DatasetError, LimitError
 from croptally.core.limits import MAX_BOXES_PER_FRAME, MAX_STAGES
-from croptally.datasets.records import WrittenBox, WrittenLabels
+from croptally.datasets.records import Corners, WrittenBox, WrittenLabels, outer_box
 from croptally.datasets.yolo_names import NameList
 from croptally.tables.text import read_text, with_commas
 
@@ -35,7 +35,7 @@ def read_yolo(file: Path, photo: Path, names: NameList | None) -> WrittenLabels:
     return labels
 
 
-def _row(cells: list[str], line: str, where: str) -> tuple[int, tuple[float, float, float, float]]:
+def _row(cells: list[str], line: str, where: str) -> tuple[int, Corners]:
     try:
         index, *values = map(float, cells)
     except ValueError:
@@ -52,8 +52,7 @@ def _row(cells: list[str], line: str, where: str) -> tuple[int, tuple[float, flo
     if max(map(abs, values)) > MAX_SHARE:
         raise DatasetError(f"{where}: YOLO rows give shares of the photo from 0 to 1, not pixels")
     if is_polygon:
-        xs, ys = values[::2], values[1::2]
-        return int(index), (min(xs), min(ys), max(xs), max(ys))
+        return int(index), outer_box(values)
     x, y, width, height = values[:4]
     return int(index), (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
 
