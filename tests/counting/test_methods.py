@@ -48,10 +48,10 @@ def test_any_tracker_serves_any_rule(method, tracker):
     assert {organ.direction for organ in tally.organs} == {-1}
 
 
-def count_one_bud(ys, stage_at, **choices):
+def count_one_bud(ys, stage_at, score=0.8, **choices):
     counter = Counter(None, stages=("growing", "ripe"), **choices)
     for index, y in enumerate(ys):
-        found = Detections.of([100, y - 30, 160, y + 30], [0.8], [stage_at(y)])
+        found = Detections.of([100, y - 30, 160, y + 30], [score], [stage_at(y)])
         counter.update(Frame(index, index / 30, SIZE), detections=found)
     return counter.finish()
 
@@ -65,6 +65,10 @@ def test_the_cabbage_preset_takes_the_stage_of_the_counting_frame():
     by_the_paper = count_one_bud(path, green_in_the_top_band, preset="cabbage-paper")
     assert by_default.stages == {"growing": 0, "ripe": 1}
     assert by_the_paper.stages == {"growing": 1, "ripe": 0}
+
+
+def test_the_cabbage_preset_starts_a_track_on_any_high_score():
+    assert count_one_bud(range(330, 60, -4), lambda y: 1, 0.28, preset="cabbage-paper").total == 1
 
 
 def test_the_cabbage_preset_counts_every_traversal():

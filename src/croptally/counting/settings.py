@@ -51,7 +51,9 @@ PRESETS = {
         min_score=0.25,
         nms_iou=0.45,
         stage_rule="crossing",
-        bytetrack=ByteTrackSettings(high_scores=(0.2,), min_iou=0.5, shared_motion=False),
+        bytetrack=ByteTrackSettings(
+            high_scores=(0.2,), start_margin=0, min_iou=0.5, shared_motion=False
+        ),
         crossing=CrossingSettings(direction="both"),
         centre_region=CentreRegion(literal=True),
     ),
