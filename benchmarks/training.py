@@ -1,63 +1,101 @@
 """What `train` gives with its defaults: python -m benchmarks.training ../shared PART...
 
-accuracy  15 minutes on each of --sets; trained models are kept in the cache and used again
+accuracy  15 minutes on each of --sets, scored on photos that did not choose the checkpoint
+few       2 minutes on 10 photos of each of --sets, drawn --draws times, scored on the same photos
 latency   the laboro-tomato model, or --model, against --peer, an ONNX export of YOLO26n at 384×640
 memory    the peak of training on laboro-tomato, and on ten copies of it
+
+Trained models are kept in the cache and used again.
 """
 
 import argparse
 import json
+import random
 import shutil
 import tempfile
 import time
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.harness import CACHE, CROPTALLY, measure, print_table
+from croptally.datasets.combine import load_datasets
+from croptally.datasets.fingerprints import seen_warnings
+from croptally.datasets.writing import NewPhoto, write_dataset
 from croptally.detection.detector import Detector
 from croptally.detection.runtime import open_session
+from croptally.media.photos import read_photo
+from croptally.metrics.evaluation import score_detector, scoring_detector
 from croptally.training.export import to_onnx
 from croptally.training.record import MODEL, RECORD, Record
+from croptally.training.train import train, training_settings
 from croptally.training.weights import load_net
 
 SETS = "laboro-tomato", "strawberry", "field-tomato"
 HEIGHT, WIDTH = 384, 640
+FEW_PHOTOS, FEW_MINUTES = 10, 2
+SCORE_COLUMNS = "set", "network", "long side", "steps", "mAP50", "mAP50-95", "seen in training"
 
 
-def trained(options, name):
-    out = CACHE / f"trained-{name}-{options.minutes:g}"
+def parted(options, name):
+    """The set without its photos to score, and those: its test split, or else its `valid`."""
+    dataset = load_datasets(options.shared / "data/photos" / name)
+    if scored := dataset.split("test"):
+        return replace(dataset, photos=dataset.split("train") + dataset.split("valid")), scored
+    photos = dataset.split("train")
+    choosing = {*photos[::8]}  # the checkpoint, in place of `valid`
+    photos = tuple(replace(p, split="valid") if p in choosing else p for p in photos)
+    return replace(dataset, photos=photos), dataset.split("valid")
+
+
+def trained(name, labels, minutes):
+    out = CACHE / f"trained-{name}-{minutes:g}"
     if not (out / MODEL).exists():
-        photos = options.shared / "data/photos" / name
-        cost = measure(
-            [*CROPTALLY, "train", photos, "--out", out, "--minutes", options.minutes, "--resume"]
-        )
-        print(f"{name}: {cost.seconds / 60:.2f} minutes, {cost.megabytes:.0f} MB")
+        train(labels, out, training_settings(changes={"minutes": minutes}), resume=True)
     return out
+
+
+def score(name, out, dataset, scored):
+    detector, record = (
+        scoring_detector(out),
+        Record.model_validate_json((out / RECORD).read_bytes()),
+    )
+    scores = score_detector(detector, scored, dataset.stages)
+    seen = "yes" if seen_warnings(detector.path, detector.card, scored) else "no"
+    figures = (f"{value:.3f}" for value in (scores.map50, scores.map50_95))
+    return [name, record.card.architecture, record.card.long_side, record.step, *figures, seen]
 
 
 def accuracy(options):
     rows = []
     for name in options.sets:
-        record = Record.model_validate_json((trained(options, name) / RECORD).read_bytes())
-        card, last = record.card, record.history[-1]
-        scores = card.scores["map50"], card.scores["map50_95"], last.map50
-        rows.append(
-            [
-                name,
-                card.architecture,
-                card.long_side,
-                round(last.epoch),
-                *(f"{x:.3f}" for x in scores),
-            ]
+        dataset, scored = parted(options, name)
+        rows.append(score(name, trained(name, dataset, options.minutes), dataset, scored))
+    print_table(SCORE_COLUMNS, rows)
+
+
+def few(options):
+    """The photos go into a folder of their own, which `train` splits as it would a user's."""
+    rows = []
+    for name, draw in product(options.sets, range(options.draws)):
+        dataset, scored = parted(options, name)
+        chosen = random.Random(draw).sample(dataset.photos, FEW_PHOTOS)
+        photos = (
+            NewPhoto(f"photo {n}", read_photo(p.path), p.boxes, p.stages, p.difficult)
+            for n, p in enumerate(chosen)
         )
-    print_table(
-        ["valid", "network", "long side", "epochs", "mAP50", "mAP50-95", "last mAP50"], rows
-    )
+        with tempfile.TemporaryDirectory() as scratch:
+            write_dataset(Path(scratch), dataset.stages, photos, "voc")
+            out = trained(f"{name}-few-{draw}", scratch, FEW_MINUTES)
+        rows.append(score(f"{name}, draw {draw}", out, dataset, scored))
+    print_table(SCORE_COLUMNS, rows)
 
 
 def latency(options):
-    model = Detector(options.model or trained(options, SETS[0])).path
+    model = options.model or trained(SETS[0], parted(options, SETS[0])[0], options.minutes)
+    model = Detector(model).path
     image = np.random.default_rng(0).integers(256, size=(1, HEIGHT, WIDTH, 3), dtype=np.uint8)
     with tempfile.TemporaryDirectory() as scratch:
         exact = Path(scratch, "float32.onnx")
@@ -100,7 +138,7 @@ def memory(options):
     print_table(["training photos", "peak MB"], rows)
 
 
-PARTS = {"accuracy": accuracy, "latency": latency, "memory": memory}
+PARTS = {"accuracy": accuracy, "few": few, "latency": latency, "memory": memory}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
@@ -110,6 +148,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--minutes", type=float, default=15)
+    parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--peer", type=Path)
     options = parser.parse_args()
