@@ -8,17 +8,31 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from croptally import load_datasets
+from croptally.core.card import Credit, ModelCard
 from croptally.core.errors import CroptallyError, DatasetError, LimitError
-from croptally.datasets import folder
+from croptally.datasets import fingerprints, folder
 from croptally.datasets.reading import read_set
 from croptally.datasets.writing import NewPhoto, write_dataset
-from tests.datasets.sets import BOX, ROW, coco, jpeg, kinds, labels, read, texture, voc, write
+from tests.datasets.sets import (
+    BOX,
+    ROW,
+    coco,
+    jpeg,
+    kinds,
+    labelme,
+    labels,
+    read,
+    texture,
+    voc,
+    write,
+)
 
 RIPE = "ripe", *BOX
 YOLO = {"a.jpg": None, "a.txt": ROW, "classes.txt": "ripe\n"}
 YAML = {"a.jpg": None, "a.txt": ROW, "data.yaml": "names: [ripe]"}
 VOC = {"a.jpg": None, "a.xml": voc(RIPE)}
 COCO = {"a.jpg": None, "set.json": coco({"a.jpg": [(0, *BOX)]})}
+LABELME = {"a.jpg": None, "a.json": labelme({})}
 
 
 def declaring(encoding):
@@ -50,6 +64,13 @@ def declaring(encoding):
         YAML | {"data.yaml": "path: C:\\Users\\li\\set\ntrain: images/train\nnames:\n  0: ripe"},
         YAML | {"data.yaml": "train: /content/train\nval: /content/val\nnc: 1\nnames: ['ripe']"},
         YAML | {"data.yaml": "kpt_shape: [2, 3]\nnames: [ripe]", "a.txt": ROW[:-1] + " 0 0 0" * 2},
+        LABELME,
+        LABELME | {"a.json": labelme({"points": [[40, 6], [8, 30]]}, size=(None, None))},
+        LABELME | {"a.json": labelme({"points": [[8, 6], [40, 6], [40, 30], [8, 30]]})},
+        LABELME | {"a.json": labelme({"points": [[8, 9], [40, 6], [9, 30]], "shape_type": None})},
+        LABELME | {"a.json": labelme({}, {"label": "__ignore__"})},
+        {"a.jpg": None, "labels/a.json": "\ufeff" + labelme({})},
+        VOC | {"a.json": labelme({"label": "before it was converted"})},
         COCO,
         COCO | {"notes.json": "[1]", "set.json": "\ufeff" + COCO["set.json"]},
         COCO | {"set.json": coco({"a.jpg": [(1, *BOX)]}, ("fruit", "ripe"))},
@@ -115,7 +136,9 @@ def test_yaml_words_and_numbers_stay_names(tmp_path):
         (COCO | {"set.json": coco({"a.jpg": [(7, *BOX)]})}, "annotation 1: no category .* 7"),
         (COCO | {"set.json": coco({"a.jpg": [{"category_id": 0}]})}, "annotation 1: needs"),
         (COCO | {"set.json": COCO["set.json"].replace("file_name", "n")}, "no 'file_name'"),
-        ({"a.jpg": None, "a.json": '{"shapes": []}'}, "found 1 photos but no labels"),
+        ({"a.jpg": None, "a.json": '{"title": "a"}'}, "found 1 photos but no labels"),
+        (LABELME | {"a.json": labelme({}, {"points": [[1]]})}, "a.json: shapes 2 points 1"),
+        (LABELME | {"a.json": labelme({})[:-9]}, "a.json:1: broken JSON"),
         ({"a.txt": ROW}, "holds no photos"),
         (YOLO | {"a.jpg": "text"}, "no photo can be used; .*a.jpg: not a photo"),
     ],
@@ -160,6 +183,37 @@ def test_odd_boxes_are_mended_or_left_out_with_their_lines(tmp_path):
     assert found.dataset.photos[0].difficult.tolist() == [False, True, False]
     told = "4: the box reaches past", "6: the box repeats", "7: the box has no", "8: the box is a"
     assert all(f"a.xml:{t}" in str(f) for t, f in zip(told, found.faults, strict=True))
+
+
+def test_labelme_circles_pieces_points_and_backgrounds(tmp_path):
+    piece = {"shape_type": "polygon", "group_id": 1}
+    shapes = [
+        {"shape_type": "circle", "points": [[50, 40], [53, 44]], "difficult": True},
+        piece | {"points": [[8, 6], [20, 6], [8, 30]]},
+        piece | {"points": [[25, 9], [40, 9], [40, 20]]},
+        {"shape_type": "point", "points": [[5, 5]]},
+    ]
+    files = {"a.json": labelme(*shapes), "b.jpg": None, "b.json": labelme(), "c.json": labelme()}
+    found = read(tmp_path, LABELME | files)
+    assert labels(found) == {"a.jpg": [("ripe", 45, 35, 55, 45), RIPE], "b.jpg": []}
+    assert found.dataset.photos[0].difficult.tolist() == [True, False]
+    assert (found.formats, kinds(found)) == (("LabelMe",), ["box", "no-photo"])
+
+
+@pytest.mark.parametrize(
+    ("degrees", "outer"),
+    [(0, (100, 110, 220, 130)), (90, (150, 60, 170, 180)), (330, (103, 81, 217, 159))],
+)
+def test_a_box_that_cvat_turned_gives_its_outer_box(tmp_path, degrees, outer):
+    size = 320, 240
+    box = {"category_id": 0, "bbox": [100, 110, 120, 20], "attributes": {"rotation": degrees}}
+    turn = f"<attribute><name>rotation</name><value>{degrees}</value></attribute>"
+    for name, text in {
+        "set.json": coco({"a.jpg": [box]}, size=size),
+        "a.xml": voc(("ripe", 100, 110, 220, 130, f"<attributes>{turn}</attributes>"), size=size),
+    }.items():
+        found = read(tmp_path / name[0], {"a.jpg": texture(0, size), name: text})
+        assert labels(found) == {"a.jpg": [("ripe", *outer)]}
 
 
 def test_a_crowd_is_difficult(tmp_path):
@@ -272,7 +326,7 @@ def test_what_is_written_is_read_back(xywh, stage, label_format):
 
 
 @settings(max_examples=150)
-@given(st.sampled_from([VOC, YOLO, YAML, COCO]), st.data())
+@given(st.sampled_from([VOC, YOLO, YAML, COCO, LABELME]), st.data())
 def test_a_spoilt_file_is_read_soundly_or_refused_in_one_line(files, data):
     file = data.draw(st.sampled_from([name for name in files if files[name]]))
     text = files[file].encode()
@@ -300,3 +354,25 @@ def test_any_value_in_a_coco_field_is_read_or_refused(tmp_path, value):
                 assert str(tmp_path) in str(error)
             else:
                 assert len(photo.photos[0].boxes) == 1
+
+
+def test_a_photo_is_known_after_it_is_renamed_shrunk_and_saved_again(tmp_path, monkeypatch):
+    files = {"known.jpg": texture(1, (640, 480), 40), "set/other.jpg": texture(2, (320, 240), 20)}
+    files["set/copy.jpg"] = files["known.jpg"][::2, ::2]
+    write(tmp_path, files | {"set/other.txt": ROW, "set/copy.txt": ROW})
+    known = fingerprints.fingerprints([tmp_path / "known.jpg"])
+    photos = load_datasets([tmp_path / "set"]).photos
+
+    def told(stored, **credit):
+        monkeypatch.setattr(fingerprints, "stored_fingerprints", lambda _: stored)
+        card = ModelCard(
+            name="m",
+            architecture="swift",
+            stages=("a",),
+            training_data=(Credit(photos=1, **credit),),
+        )
+        return " ".join(fingerprints.seen_warnings(Path(), card, photos))
+
+    assert "trained on 1 of the 2" in told(known, name="old", fingerprinted=True)
+    assert "a set named 'set'" in told([], name="set")
+    assert not told(["0" * 32], name="set", fingerprinted=True)

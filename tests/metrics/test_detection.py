@@ -38,6 +38,8 @@ def test_a_case_worked_by_hand():
     assert (green.precision, green.recall, green.f1) == pytest.approx((2 / 3, 1, 0.8))
     assert (green.best_f1_threshold, green.threshold) == pytest.approx((0.45, 0.75))
     assert scores.map50 == pytest.approx((green.ap50 + 1) / 2)
+    by_confidence = [[2 / 5, 1, 4 / 7], [1 / 2, 1 / 2, 1 / 2], [1, 1 / 2, 2 / 3], [np.nan, 0, 0]]
+    np.testing.assert_allclose(green.by_confidence[:, [5, 75, 85, 95]].T, by_confidence)
     assert scores.confusion.tolist() == [[1, 0, 1], [0, 1, 0], [1, 0, 0]]
     errors = scores.errors[0]
     assert (errors.missed.tolist(), errors.false.boxes.tolist()) == ([1], places(9).tolist())

@@ -46,7 +46,7 @@ def test_pictures_and_the_worst_photos_first(tmp_path, croptally, monkeypatch):
     out = tmp_path / "runs/eval"
     assert json.loads((out / "scores.json").read_bytes())["format"] == 1
     assert (out / "photos.csv").read_text("utf-8-sig").splitlines()[1].endswith("c.jpg,2,1,1,0")
-    for name in "pr-curves.png", "confusion.png", "worst-photos.jpg":
+    for name in "pr-curves.png", "confidence-curves.png", "confusion.png", "worst-photos.jpg":
         assert read_photo(out / name).std() > 10
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -16,18 +17,21 @@ from croptally.cli.main import app
 from croptally.core.boxes import iou
 from croptally.core.errors import DatasetError, InputError, ModelError
 from croptally.core.frames import ArrayFrame
-from croptally.datasets.combine import load_datasets
+from croptally.datasets.combine import combine, load_datasets
 from croptally.detection.catalogue import find_model
 from croptally.detection.detector import Detector
 from croptally.detection.runtime import open_session
+from croptally.metrics.evaluation import evaluate
+from croptally.training.batches import Batches
 from croptally.training.export import Deployed
+from croptally.training.kept_stages import unshown_stages
 from croptally.training.plan import plan
 from croptally.training.record import Record
 from croptally.training.settings import TrainSettings
-from croptally.training.train import train
+from croptally.training.train import train, training_settings
 from croptally.training.validation import Validator
 from croptally.training.weights import load_net
-from tests.training.toy import QUICK, discs, write_discs
+from tests.training.toy import COLOURS, QUICK, discs, write_discs
 
 
 class Killed(Exception):
@@ -64,7 +68,7 @@ def test_the_model_file_finds_new_organs(trained):
     assert right >= 18
 
 
-def test_the_card_and_the_folder_tell_what_was_done(trained):
+def test_the_card_and_the_folder_tell_what_was_done(trained, folder, tmp_path):
     card, out = Detector(trained.model).card, trained.model.parent
     assert card == trained.card
     assert (card.stages, card.long_side, card.licence) == (("green", "red"), 96, "MIT")
@@ -78,6 +82,10 @@ def test_the_card_and_the_folder_tell_what_was_done(trained):
     assert trained.model.stat().st_size < 8e6
     record = Record.model_validate_json((out / "training.json").read_bytes())
     assert [round(look.epoch) for look in record.history] == [20, 40]
+    untrained = train(folder, tmp_path, QUICK).history[0].validation_losses
+    for name, loss in record.history[-1].validation_losses.items():
+        assert 0 < loss < untrained[name]
+    assert record.history[-1].recall > 0.8
 
 
 def test_a_fine_tuned_file_matches_the_network_loaded_from_it(trained, folder, tmp_path):
@@ -128,7 +136,8 @@ def test_training_stops_early_and_keeps_the_best_weights(folder, tmp_path, monke
 
     def score(_, net):
         biases.append(net.output.bias.clone())
-        return (next(scores),) * 2
+        value = next(scores)
+        return SimpleNamespace(map50=value, map50_95=value, precision=value, recall=value)
 
     monkeypatch.setattr(Validator, "score_net", score)
     result = train(folder, tmp_path, QUICK.changed({"epochs": 3, "validations": 10, "patience": 2}))
@@ -161,36 +170,100 @@ def test_two_processes_share_one_training(folder, tmp_path):
         port = probe.getsockname()[1]
     words = "--epochs 4 --set start_weights=random --set batch=4 --set crop_side=64"
     words += " --set validations=2 --set int8=false --set device=cpu"
-    command = [
-        sys.executable,
-        "-m",
-        "croptally",
-        "train",
-        folder,
-        "--out",
-        tmp_path,
-        *words.split(),
-    ]
-    group = {
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(port),
-        "WORLD_SIZE": "2",
-        "OMP_NUM_THREADS": "1",
-    }
-    if sys.platform == "linux":
-        group["GLOO_SOCKET_IFNAME"] = "lo"
-    processes = [
-        subprocess.Popen(command, env=os.environ | group | {"RANK": rank, "LOCAL_RANK": rank})
-        for rank in "01"
-    ]
-    try:
-        assert [process.wait(300) for process in processes] == [0, 0]
-    finally:
-        for process in processes:
-            process.kill()
+    launch = f"-m torch.distributed.run --nproc-per-node 2 --master-port {port} -m croptally train"
+    command = [sys.executable, *launch.split(), folder, "--out", tmp_path, *words.split()]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
+    subprocess.run(command, env=os.environ | loopback, check=True, timeout=600)
     record = Record.model_validate_json((tmp_path / "training.json").read_bytes())
     assert record.step == 4 * 28 / (2 * 4)
     assert Detector(tmp_path / "model.onnx").card.stages == ("green", "red")
+
+
+def test_a_script_without_a_main_guard_trains_with_loader_workers(folder, tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import croptally\n"
+        "from croptally.training.settings import TrainSettings\n"
+        "print('started')\n"
+        f"settings = TrainSettings(**{QUICK.model_dump() | {'workers': 1}!a})\n"
+        f"croptally.train({str(folder)!a}, 'out', settings)\n"
+    )
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stdout.split()) == (0, [b"started"]), done.stderr
+
+
+def test_a_failure_before_the_first_step_blocks_no_retry(trained, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(Batches, "__getitem__", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        train(folder, tmp_path, QUICK, start_from=trained.model)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("preset", ["cabbage-paper", "tomato-paper"])
+def test_a_papers_preset_never_stops_early(preset):
+    settings = training_settings(preset)
+    assert (settings.patience, settings.validations) == (None, settings.epochs)
+
+
+def of_one_stage(folder, stage):
+    """The discs' photos that show no other stage, in a set that knows no other."""
+    dataset = load_datasets([folder])
+    photos = tuple(p for p in dataset.photos if (p.stages == dataset.stages.index(stage)).all())
+    return combine([replace(dataset, photos=photos)], {({*COLOURS} - {stage}).pop(): None})
+
+
+def test_fine_tuning_keeps_a_stage_that_it_is_not_shown(trained, folder, tmp_path):
+    greens = of_one_stage(write_discs(tmp_path / "more", 60, seed=1), "green")
+    settings = QUICK.changed({"epochs": 20, "optimiser.learning_rate": 0.005, "int8": True})
+    with pytest.raises(Killed):
+        train(greens, tmp_path / "a", settings, start_from=trained.model, progress=kill_after(0.5))
+    first = train(greens, tmp_path / "a", settings, resume=True)
+    first = tmp_path / "a/rejected.onnx" if first.comparison.rejected else first.model
+    second = train(greens, tmp_path / "b", QUICK, start_from=first)
+    second = tmp_path / "b/rejected.onnx" if second.comparison.rejected else second.model
+    before = evaluate(folder, trained.model, split="all").scores.by_stage
+    for model in first, second:
+        card, after = Detector(model).card, evaluate(folder, model, split="all").scores.by_stage
+        assert (card.stages, card.kept_stages) == (("green", "red"), ("red",))
+        assert after["red"].recall > before["red"].recall - 0.05
+        assert after["red"].ap50 > before["red"].ap50 - 0.02
+        assert after["green"].ap50 > 0.7
+    # The second round holds two networks again, not three.
+    sizes = [
+        sum(node.op_type == "Conv" for node in onnx.load(model).graph.node)
+        for model in (trained.model, first, second)
+    ]
+    assert sizes[1:] == [2 * sizes[0]] * 2
+
+
+def test_a_renamed_stage_and_another_crops_stages_are_not_kept(trained, folder):
+    for rename in {"red": "ripe"}, {"red": "plum", "green": "lime"}:
+        assert unshown_stages(trained.model, load_datasets([folder], rename)) == ()
+    assert unshown_stages(trained.model, load_datasets([folder], {"red": None})) == ("red",)
+
+
+def test_a_result_that_scores_worse_does_not_replace_its_start(trained, folder, tmp_path):
+    ruinous = QUICK.changed({"optimiser.learning_rate": 0.3})
+    tuned = train(folder, tmp_path, ruinous, start_from=trained.model)
+    assert tuned.model.read_bytes() == trained.model.read_bytes()
+    assert (tuned.card, tuned.warnings) == (trained.card, ())
+    comparison = tuned.comparison
+    assert (comparison.photos, comparison.held_out, comparison.rejected) == (12, True, True)
+    assert comparison.before > 0.8 > comparison.after
+    assert (
+        Record.model_validate_json((tmp_path / "training.json").read_bytes()).comparison
+        == comparison
+    )
+    assert {path.name for path in tmp_path.glob("*.onnx")} == {"model.onnx", "rejected.onnx"}
+
+
+def test_photos_that_the_model_has_seen_are_told(trained, folder, tmp_path):
+    assert evaluate(folder, trained.model).warnings == ()
+    assert "trained on 28 of the 40" in evaluate(folder, trained.model, split="all").warnings[0]
+    dataset = load_datasets([folder])
+    swapped = [replace(p, split="valid" if p.split == "train" else "train") for p in dataset.photos]
+    record, _ = plan(replace(dataset, photos=swapped), QUICK, trained.model, {"name": "new"})
+    assert "trained on 28 of the 28" in record.warnings[0]
+    assert len(set(record.fingerprints)) == 40
 
 
 def test_refusals_name_the_cause_and_leave_nothing(trained, folder, tmp_path):

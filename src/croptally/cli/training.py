@@ -13,7 +13,7 @@ from croptally.cli.display import progress_bars
 commands = typer.Typer()
 
 Datasets = Annotated[
-    list[Path], Argument(metavar="DATASET...", help="Folders of VOC, YOLO or COCO labels.")
+    list[Path], Argument(metavar="DATASET...", help="Folders of VOC, YOLO, COCO or LabelMe labels.")
 ]
 Renames = Annotated[
     list[str] | None,
@@ -74,10 +74,18 @@ def train(
             on_validation=print,
             progress=progress,
         )
-    card = trained.card
-    print(f"{trained.model}: {card.architecture}, from epoch {trained.best.epoch:.0f}")
-    print(f"Ready to pick: {', '.join(card.ready)}.")
-    print(f"mAP50 {card.scores['map50']:.3f}, mAP50-95 {card.scores['map50_95']:.3f}. {card.notes}")
+    card, comparison = trained.card, trained.comparison
+    if not (comparison and comparison.rejected):
+        print(f"{trained.model}: {card.architecture}, from epoch {trained.best.epoch:.0f}")
+        print(f"Ready to pick: {', '.join(card.ready)}.")
+        scores = f"mAP50 {card.scores['map50']:.3f}, mAP50-95 {card.scores['map50_95']:.3f}"
+        print(f"{scores}. {card.notes}")
+        if card.kept_stages:
+            print(f"Hardly in the labels, so kept from the start: {', '.join(card.kept_stages)}")
+    if comparison:
+        print(comparison)
+    for warning in trained.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
 
 
 def changed_settings(changes: list[str] | None, **options: object) -> dict[str, Any]:

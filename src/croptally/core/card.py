@@ -41,6 +41,7 @@ class Credit(BaseModel):
     photos: int
     credit: str = ""
     note: str = ""
+    fingerprinted: bool = False  # its photos' fingerprints are in the model's file
 
 
 class ModelCard(BaseModel):
@@ -60,6 +61,8 @@ class ModelCard(BaseModel):
     organ_pixels: tuple[float, float, float] | None = None
     # By stage, the score at which false boxes balance missed ones on the validation photos.
     thresholds: dict[str, float] = {}
+    # Stages that fine-tuning was not shown. The network that it started from still finds them.
+    kept_stages: tuple[str, ...] = ()
     nms_iou: float = Field(default=0.5, gt=0, le=1)
     parameters: int | None = None
     training_data: tuple[Credit, ...] = ()

@@ -1,12 +1,13 @@
 """Several sets as one, with their stages renamed, merged or dropped."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from croptally.core.boxes import Array
 from croptally.core.errors import DatasetError
 from croptally.core.labels import Dataset, LabelledPhoto, Split
 from croptally.core.progress import Progress, silent
@@ -27,7 +28,7 @@ def load_datasets(
     on_fault: Callable[[Fault], object] | None = None,
     progress: Progress = silent,
 ) -> Dataset:
-    """Read VOC, YOLO and COCO sets. A fatal fault refuses the job; `on_fault` hears the others.
+    """Read sets of any format. A fatal fault refuses the job; `on_fault` hears the others.
 
     Each set is split by itself, so a photo's split does not depend on the sets beside it.
     A caller that uses one split alone names it as `needed`, which saves decoding the others.
@@ -86,16 +87,20 @@ def combine(datasets: list[Dataset], rename: Renames) -> Dataset:
     return Dataset(merged, tuple(photos))
 
 
+def stage_indices(names: Iterable[str | None], stages: Sequence[str]) -> Array:
+    """Each name's place among the stages, or -1."""
+    index_of = {stage_key(name): index for index, name in enumerate(stages)}
+    return np.array([index_of.get(stage_key(name or ""), -1) for name in names], np.int64)
+
+
 def restage(
-    photos: Iterable[LabelledPhoto], names: Iterable[str | None], stages: Iterable[str]
+    photos: Iterable[LabelledPhoto], names: Iterable[str | None], stages: Sequence[str]
 ) -> list[LabelledPhoto]:
     """Photos whose stages were `names`, indexed by `stages`. Boxes of other stages are dropped.
 
     A set that names no stage at all shows background alone, for every stage.
     """
-    index_of = {stage_key(name): index for index, name in enumerate(stages)}
-    table = np.array([index_of.get(stage_key(name or ""), -1) for name in names], np.int64)
-    every = frozenset(index_of.values())
+    table, every = stage_indices(names, stages), frozenset(range(len(stages)))
     restaged = []
     for photo in photos:
         kept = table[photo.stages] >= 0

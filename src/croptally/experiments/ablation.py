@@ -12,10 +12,8 @@ from croptally.core.files import write_csv, write_text
 from croptally.core.labels import Dataset, Split
 from croptally.core.progress import Progress, silent
 from croptally.datasets.combine import Renames, load_datasets
-from croptally.detection.detector import Detector
-from croptally.detection.inference import SCORING_MIN_SCORE
-from croptally.detection.photos import photo_frame
-from croptally.metrics.detection import DetectionScores, score_detections
+from croptally.metrics.detection import DetectionScores
+from croptally.metrics.evaluation import score_detector, scoring_detector
 from croptally.training.record import MODEL, RECORD, Record
 from croptally.training.settings import TrainSettings
 from croptally.training.train import train
@@ -91,7 +89,7 @@ def ablate(
         from croptally.training.curves import draw_comparison
 
     # Every network gets the whole budget and stays in float32, or the rows would not compare.
-    alike = {"patience": settings.validations, "int8": False, "stride_4": False}
+    alike = {"patience": None, "int8": False, "stride_4": False}
     each = {name: settings.changed({**alike, "architecture": name}) for name in names}
     finished = [name for name in names if (out / name / RECORD).exists()]
     for name in finished:  # now, and not after hours of training the others
@@ -108,7 +106,9 @@ def ablate(
     split: Split = "test" if labels.split("test") else "valid"
     rows = []
     for name, record in records.items():
-        rows.append(_row(record, out / name / MODEL, _score(out / name / MODEL, labels, split)))
+        model = out / name / MODEL
+        scores = score_detector(scoring_detector(model), labels.split(split), labels.stages)
+        rows.append(_row(record, model, scores))
         progress("Scoring", len(rows), len(records))
     side = records[names[0]].card.long_side
     ablation = Ablation(tuple(rows), split, len(labels.split(split)), side)
@@ -140,18 +140,10 @@ def _check_same_experiment(folder: Path, dataset: Dataset, settings: TrainSettin
     wanted, _ = plan(dataset, settings, None, {"name": folder.name})
     if record.labels_digest != wanted.labels_digest:
         raise InputError(f"{folder}: was trained on other labels; use another --out")
-    earlier = record.settings.model_dump(exclude={"workers", "device"})
+    earlier = record.settings.model_dump(exclude={"workers", "device", "patience", "validations"})
     for name, value in wanted.settings.model_dump(include=set(earlier)).items():
         if value != earlier[name]:
             raise InputError(f"{folder}: was trained with another '{name}'; use another --out")
-
-
-def _score(model: Path, dataset: Dataset, split: Split) -> DetectionScores:
-    detector = Detector(model, min_score=SCORING_MIN_SCORE)
-    photos = dataset.split(split)
-    frames = (photo_frame(photo.path, detector.card.long_side) for photo in photos)
-    found = [detector(frame, every_stage=True) for frame in frames]
-    return score_detections(photos, found, dataset.stages)
 
 
 def _row(record: Record, model: Path, scores: DetectionScores) -> Row:

@@ -15,7 +15,7 @@ from croptally.core.limits import MAX_BOXES_PER_FRAME
 
 MATCH_IOU = 0.5
 ANY_STAGE = "any stage"
-RECALLS = np.linspace(0, 1, 101)
+RECALLS = CONFIDENCES = np.linspace(0, 1, 101)
 # A photo's best boxes are scored: this many, or five for each labelled organ if that is more.
 BOXES_SCORED = 300
 
@@ -31,6 +31,9 @@ class StageScore:
     best_f1_threshold: float
     threshold: float  # where false boxes balance missed organs, so that counts are unbiased
     curve: Array  # the precision at each of RECALLS, at IoU 0.5
+    # Rows of precision, recall and F1, for a threshold at each of CONFIDENCES. Where no box is
+    # left, precision is NaN.
+    by_confidence: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,11 +205,14 @@ def _score_stage(organs: int, scores: Array, right: Array, curves: Array) -> Sta
     order = np.argsort(-scores, kind="stable")
     # Entry k is the outcome of keeping the best k boxes, by a threshold between two scores.
     hits = np.r_[0, np.cumsum(right[order])]
+    boxes = np.searchsorted(-scores[order], -CONFIDENCES, "right")
+    found = hits[boxes]
     edges = np.r_[1.0, scores[order], 0.0]
     kept = np.flatnonzero(np.r_[True, edges[1:-1] > edges[2:]])  # no threshold parts equal scores
     thresholds, hits = (edges[kept] + edges[kept + 1]) / 2, hits[kept]
     f1 = 2 * hits / (kept + organs)
     best = f1.argmax()
+    precision = np.where(boxes, found / boxes.clip(1), np.nan)
     return StageScore(
         organs=organs,
         ap50=float(curves[0].mean()),
@@ -217,6 +223,7 @@ def _score_stage(organs: int, scores: Array, right: Array, curves: Array) -> Sta
         best_f1_threshold=float(thresholds[best]),
         threshold=float(thresholds[np.abs(kept - organs).argmin()]),
         curve=curves[0],
+        by_confidence=np.array([precision, found / organs, 2 * found / (boxes + organs)]),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 
-from croptally.metrics.detection import RECALLS, DetectionScores
+from croptally.metrics.detection import CONFIDENCES, RECALLS, DetectionScores
 
 MAX_STAGES_DRAWN = 30
 # Matplotlib's own font has no Chinese, Japanese or Korean letters.
@@ -30,6 +30,25 @@ def curves_picture(scores: DetectionScores, colours: Mapping[str, tuple[int, int
         axes.set(title=title, xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
         axes.grid(alpha=0.3)
         axes.legend(lines, labels, loc="lower left")
+        return _png(figure)
+
+
+def confidence_picture(
+    scores: DetectionScores, colours: Mapping[str, tuple[int, int, int]]
+) -> bytes:
+    """Precision, recall and F1 against the threshold, as in the cabbage paper's Figure 9."""
+    drawn = dict(list(scores.by_stage.items())[:MAX_STAGES_DRAWN])
+    with rc_context(_style()):
+        figure = Figure(figsize=(13, 4.2), layout="constrained")
+        for row, title in enumerate(("Precision", "Recall", "F1")):
+            axes = figure.add_subplot(1, 3, row + 1)
+            for name, score in drawn.items():
+                colour = tuple(np.divide(colours[name], 255))
+                axes.plot(CONFIDENCES, score.by_confidence[row], color=colour)
+            axes.set(title=title, xlabel="confidence", xlim=(0, 1), ylim=(0, 1.02))
+            axes.grid(alpha=0.3)
+        labels = [f"{name}: {s.f1:.2f} at {s.best_f1_threshold:.2f}" for name, s in drawn.items()]
+        axes.legend(axes.lines, labels, title="best F1")
         return _png(figure)
 
 

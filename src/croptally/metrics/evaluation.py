@@ -15,7 +15,8 @@ from croptally.core.errors import DatasetError, InputError, needs_extra
 from croptally.core.files import write_bytes, write_csv, write_text
 from croptally.core.labels import Dataset, LabelledPhoto
 from croptally.core.progress import Progress, silent
-from croptally.datasets.combine import Renames, combine, load_datasets, restage
+from croptally.datasets.combine import Renames, combine, load_datasets, restage, stage_indices
+from croptally.datasets.fingerprints import seen_warnings
 from croptally.datasets.own_splits import WORDS
 from croptally.datasets.parallel import MAX_WORKERS, map_photos, threads_each
 from croptally.datasets.writing import new_folder
@@ -30,7 +31,14 @@ from croptally.report.drawing import stage_colours
 from croptally.tables.text import stage_key
 
 FORMAT = 1
-FILES = "scores.json", "photos.csv", "pr-curves.png", "confusion.png", "worst-photos.jpg"
+FILES = (
+    "scores.json",
+    "photos.csv",
+    "pr-curves.png",
+    "confidence-curves.png",
+    "confusion.png",
+    "worst-photos.jpg",
+)
 WORST_PHOTOS, WORST_COLUMNS, WORST_SIDE = 12, 4, 512
 FOUND, MISSED, FALSE, WRONG_STAGE = (255, 255, 255), (47, 140, 235), (255, 60, 200), (250, 208, 40)
 
@@ -61,7 +69,7 @@ class Evaluation:
             "photos": len(scores.errors),
             **{name: getattr(scores, name) for name in means},
             "stages": {
-                name: {key: value for key, value in asdict(score).items() if key != "curve"}
+                name: {key: value for key, value in asdict(score).items() if np.isscalar(value)}
                 for name, score in scores.by_stage.items()
             },
             "confusion": {"stages": scores.stages, "matrix": scores.confusion.tolist()},
@@ -89,7 +97,7 @@ def evaluate(
         import faster_coco_eval  # noqa: F401  (a missing extra is refused before the work)
     if split is not None and split != "all" and split not in WORDS:
         raise InputError(f"the split must be train, valid, test or all, not {split!r}")
-    detector = Detector(model, threads_each(MAX_WORKERS), SCORING_MIN_SCORE, long_side=long_side)
+    detector = scoring_detector(model, long_side)
     warnings: list[str] = []
     with nullcontext() if out is None else new_folder(Path(out), FILES) as draft:
         labels = load_datasets(
@@ -106,19 +114,35 @@ def evaluate(
             photos = restage(photos, labels.stages, stages)
         if not any((~photo.difficult).any() for photo in photos):
             raise DatasetError(f"{dataset}: the {split} photos have no boxes to score against")
-        keys = [stage_key(name) for name in stages]
-        table = np.array([keys.index(stage_key(name)) if name else -1 for name in detected])
-
-        def work(photo: LabelledPhoto) -> Detections:
-            frame = photo_frame(photo.path, detector.card.long_side)
-            return _restaged(detector(frame, every_stage=True), table)
-
-        found = map_photos(work, photos, "Detecting", progress)
-        scores = score_detections(photos, found, stages, any_stage)
+        warnings += seen_warnings(detector.path, detector.card, photos)
+        scores = score_detector(detector, photos, stages, detected, any_stage, progress)
         result = Evaluation(detector.card.name, split, scores, tuple(warnings))
         if draft:
             _write(result, draft)
     return result
+
+
+def score_detector(
+    detector: Detector,
+    photos: Sequence[LabelledPhoto],
+    stages: Sequence[str],
+    detected: Sequence[str | None] = (),
+    any_stage: bool = False,
+    progress: Progress = silent,
+) -> DetectionScores:
+    """`stages` are the photos'. The detector's are matched by name: its own, or `detected`."""
+    table = stage_indices(detected or detector.card.stages, stages)
+
+    def work(photo: LabelledPhoto) -> Detections:
+        frame = photo_frame(photo.path, detector.card.long_side)
+        return _restaged(detector(frame, every_stage=True), table)
+
+    found = map_photos(work, photos, "Detecting", progress)
+    return score_detections(photos, found, stages, any_stage)
+
+
+def scoring_detector(model: str | Path, long_side: int | None = None) -> Detector:
+    return Detector(model, threads_each(MAX_WORKERS), SCORING_MIN_SCORE, long_side=long_side)
 
 
 def _rename(
@@ -172,13 +196,15 @@ def _compare_stages(
 
 def _write(result: Evaluation, folder: Path) -> None:
     with needs_extra("train"):
-        from croptally.metrics.detection_plots import confusion_picture, curves_picture
+        from croptally.metrics import detection_plots as plots
 
-    summary, table, curves, confusion, worst = (folder / name for name in FILES)
+    summary, table, curves, confidence, confusion, worst = (folder / name for name in FILES)
     scores = result.scores
     write_text(summary, json.dumps(result.summary(), indent=2, ensure_ascii=False))
-    write_bytes(curves, curves_picture(scores, stage_colours(scores.stages)))
-    write_bytes(confusion, confusion_picture(scores))
+    colours = stage_colours(scores.stages)
+    write_bytes(curves, plots.curves_picture(scores, colours))
+    write_bytes(confidence, plots.confidence_picture(scores, colours))
+    write_bytes(confusion, plots.confusion_picture(scores))
     ranked = sorted(scores.errors, key=lambda errors: -errors.total)
     rows = (
         (str(e.photo.path), len(e.photo.boxes), len(e.missed), len(e.false), len(e.wrong_stage))

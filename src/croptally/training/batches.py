@@ -1,7 +1,9 @@
 """An endless stream of training batches, each fixed by the seed, the process and the step."""
 
 import itertools
+import sys
 from collections.abc import Iterator
+from types import ModuleType
 
 import cv2
 import numpy as np
@@ -48,7 +50,14 @@ class Batches(data.Dataset):
             pin_memory=device.type == "cuda",
             worker_init_fn=_use_one_thread,
         )
-        for batch in loader:
+        # A new process imports the main script, and so would run a user's call to `train` again.
+        # The workers need nothing from it.
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            batches = iter(loader)
+        finally:
+            sys.modules["__main__"] = main
+        for batch in batches:
             if isinstance(batch, CroptallyError):
                 raise batch
             images, targets = batch

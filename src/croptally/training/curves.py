@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 from croptally.core.files import replacing
 from croptally.training.record import Record
 
+SCORES = "map50", "map50_95", "precision", "recall"
+
 Panels = dict[str, list[tuple[str, float, float]]]  # by title: each point's line, epoch and value
 
 
@@ -15,8 +17,10 @@ def draw_curves(record: Record, path: Path) -> None:
     looks = record.history
     panels: Panels = {
         "Training loss": [(n, v.epoch, loss) for v in looks for n, loss in v.losses.items()],
-        "Validation": [("mAP50", v.epoch, v.map50) for v in looks]
-        + [("mAP50-95", v.epoch, v.map50_95) for v in looks]
+        "Validation loss": [
+            (n, v.epoch, loss) for v in looks for n, loss in v.validation_losses.items()
+        ],
+        "Validation scores": [(n, v.epoch, getattr(v, n)) for v in looks for n in SCORES]
         + [("saved", looks[record.best or 0].epoch, score) for score in (0, 1)],
         "Learning rate": [("rate", v.epoch, v.learning_rate) for v in looks],
     }

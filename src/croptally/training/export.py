@@ -3,6 +3,7 @@
 import copy
 import io
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 
 from croptally.core.card import CARD_KEY, SIDE_MULTIPLE, ModelCard
 from croptally.core.files import write_bytes
+from croptally.datasets.fingerprints import FINGERPRINTS_KEY
 from croptally.nets.detector import DetectorNet
 
 OPSET = 19  # the first with DeformConv
@@ -75,14 +77,21 @@ def with_half_weights(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
-def write_model(path: Path, model: onnx.ModelProto, net: DetectorNet, card: ModelCard) -> None:
+def write_model(
+    path: Path,
+    model: onnx.ModelProto,
+    net: DetectorNet,
+    card: ModelCard,
+    fingerprints: Iterable[str] = (),
+) -> None:
     """Save a graph with its card, and with the network's own weights for training further.
 
     Those go in ONNX's field for training state, which runtimes pass over. The graph's weights
     would not do: their norms are folded away, and they may be int8.
     """
     model = copy.deepcopy(model)
-    helper.set_model_props(model, {CARD_KEY: card.model_dump_json()})
+    texts = {CARD_KEY: card.model_dump_json(), FINGERPRINTS_KEY: " ".join(sorted({*fingerprints}))}
+    helper.set_model_props(model, texts)
     state = model.training_info.add().initialization
     state.name = "weights"
     for name, value in net.state_dict().items():

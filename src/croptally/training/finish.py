@@ -9,17 +9,27 @@ import torch
 
 from croptally.core.boxes import Array
 from croptally.core.card import FALLBACK_THRESHOLD, ModelCard
+from croptally.core.files import write_bytes
+from croptally.core.labels import Dataset
 from croptally.core.progress import Progress
+from croptally.datasets.combine import stage_indices
 from croptally.detection.inference import padded_batch
 from croptally.detection.runtime import open_session
 from croptally.metrics.detection import DetectionScores
+from croptally.metrics.evaluation import score_detector, scoring_detector
 from croptally.nets.detector import DetectorNet
 from croptally.nets.swift import Swift
 from croptally.training.augmentation.geometric import Cropper
 from croptally.training.export import to_onnx, with_half_weights, write_model
+from croptally.training.kept_stages import with_kept_stages
 from croptally.training.quantise import to_int8
-from croptally.training.record import Record
-from croptally.training.validation import Validator
+from croptally.training.record import MODEL, REJECTED, START, Comparison, Record
+from croptally.training.validation import (
+    MOST_PHOTOS_WHILE_TRAINING,
+    Validator,
+    held_out_photos,
+    spread,
+)
 
 MOST_INT8_LOSS = 0.01  # of mAP50
 CALIBRATION_CROPS = 64
@@ -38,13 +48,18 @@ def finish(
     """Write the model file. Its scores are measured on the very graph that it holds."""
     progress("Exporting", 0, 2)
     card, exact = record.card, to_onnx(net)
-    model = with_half_weights(exact)
+
+    def whole(graph: onnx.ModelProto) -> onnx.ModelProto:
+        return with_kept_stages(graph, card, path.with_name(START)) if card.kept_stages else graph
+
+    model = whole(with_half_weights(exact))
     scores = _score(model, validator)
     figures = {}
     progress("Exporting", 1, 2)
     if record.settings.int8 and isinstance(net, Swift):
         rng = np.random.default_rng(record.settings.seed)
-        quantised = to_int8(exact, (cropper.draw(rng).image for _ in range(CALIBRATION_CROPS)))
+        crops = (cropper.draw(rng).image for _ in range(CALIBRATION_CROPS))
+        quantised = whole(to_int8(exact, crops))
         quantised_scores = _score(quantised, validator)
         figures = {"float32_map50": scores.map50, "int8_map50": quantised_scores.map50}
         if scores.map50 - quantised_scores.map50 < MOST_INT8_LOSS:
@@ -63,9 +78,30 @@ def finish(
             "notes": f"{card.notes} {basis}".strip(),
         }
     )
-    write_model(path, model, net, card)
+    write_model(path, model, net, card, record.fingerprints)
     progress("Exporting", 2, 2)
     return card
+
+
+def keep_the_better(record: Record, dataset: Dataset, out: Path) -> None:
+    """Score fine-tuning's start and its result, and make the better one the folder's model."""
+    held_out = held_out_photos(dataset)
+    photos = held_out or spread(dataset.split("train"), MOST_PHOTOS_WHILE_TRAINING)
+    start, result = scoring_detector(out / START), scoring_detector(out / REJECTED)
+    before, after = (score_detector(each, photos, dataset.stages) for each in (start, result))
+    related = (stage_indices(after.by_stage, start.card.stages) >= 0).any()
+    record.comparison = Comparison(
+        photos=len(photos),
+        held_out=bool(held_out),
+        before=before.map50 if related else None,
+        after=after.map50,
+        rejected=record.settings.protect_start and after.map50 < before.map50,
+    )
+    if record.comparison.rejected:
+        write_bytes(out / MODEL, (out / START).read_bytes())
+        record.card = start.card
+    else:
+        (out / REJECTED).replace(out / MODEL)
 
 
 def _score(model: onnx.ModelProto, validator: Validator) -> DetectionScores:

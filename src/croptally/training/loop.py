@@ -13,11 +13,11 @@ from torch import Tensor
 
 from croptally.core.errors import InputError
 from croptally.core.progress import Progress
-from croptally.nets.detector import DetectorNet
 from croptally.training.batches import Batch, Batches
 from croptally.training.checkpoint import Tensors, save_checkpoint
 from croptally.training.learner import Learner
 from croptally.training.record import Record, Validation
+from croptally.training.validation import Validator
 
 CHECKPOINT_SECONDS = 60
 # Of a time budget, some seconds and a few validations' time are kept for the last scores and
@@ -32,7 +32,7 @@ class Loop:
 
     learner: Learner
     batches: Batches
-    score: Callable[[DetectorNet], tuple[float, float]]  # mAP50 and mAP50-95
+    validator: Validator
     record: Record
     best: Tensors
     checkpoint: Path
@@ -46,8 +46,8 @@ class Loop:
 
     def run(self, workers: int) -> None:
         record, settings = self.record, self.record.settings
-        self._save()
-        saved, origin = time.monotonic(), (self._seconds(), record.spent)
+        # The first checkpoint follows the first step, so a failure to start blocks no retry.
+        saved, origin = -math.inf, (self._seconds(), record.spent)
         stream = self.batches.stream(record.step, workers, self.learner.device)
         while record.spent < 1:
             self.batches.plain = record.spent >= 1 - settings.augment.plain_ending
@@ -113,13 +113,15 @@ class Loop:
         if not all(map(math.isfinite, losses.values())):
             if record.best is not None:
                 return False  # the best weights so far are sound
-            self.checkpoint.unlink()
+            self.checkpoint.unlink(missing_ok=True)
             raise InputError(
                 f"{self.checkpoint.parent}: training diverged at step {record.step}; "
                 "try again with a lower optimiser.learning_rate"
             )
         net, before = self.learner.average.module, time.monotonic()
-        map50, map50_95 = self.score(net)
+        scores = self.validator.score_net(net)
+        validation_losses = self.validator.losses(net, self.learner.loss)
+        map50, map50_95 = scores.map50, scores.map50_95
         self.validation_seconds = time.monotonic() - before
         fitness = settings.map50_share * map50 + (1 - settings.map50_share) * map50_95
         if record.best is None or fitness >= record.history[record.best].fitness:
@@ -135,11 +137,14 @@ class Loop:
                 map50=map50,
                 map50_95=map50_95,
                 fitness=fitness,
+                precision=scores.precision,
+                recall=scores.recall,
+                validation_losses=validation_losses,
             )
         )
         if self.on_validation:
             self.on_validation(record.history[-1])
-        return len(record.history) - 1 - record.best < settings.patience
+        return len(record.history) - 1 - record.best < (settings.patience or math.inf)
 
     def _save(self) -> None:
         if self.accelerator.is_main_process:

@@ -12,18 +12,21 @@ import torch
 from croptally.core.card import Credit, ModelCard, usual_ready
 from croptally.core.errors import DatasetError, InputError
 from croptally.core.labels import Dataset
+from croptally.datasets.fingerprints import fingerprints, seen_warnings, stored_fingerprints
 from croptally.detection.catalogue import DEFAULT_DETECTOR, find_model
 from croptally.nets.architectures import build, count_parameters
 from croptally.nets.swift import Swift
 from croptally.nets.yolo import Yolo
 from croptally.training.anchors import cluster_anchors
+from croptally.training.kept_stages import unshown_stages
 from croptally.training.record import Record
 from croptally.training.scale import USUAL_LONG_SIDE, box_sides, choose_scale, organ_pixels
 from croptally.training.settings import DEFAULT_MINUTES, TrainSettings
+from croptally.training.validation import held_out_photos
 from croptally.training.weights import inherit, load_backbone, load_net
 
 # These may differ when training resumes. They do not change what the steps so far meant.
-FREE_ON_RESUME = {"minutes", "epochs", "workers", "device", "int8", "patience"}
+FREE_ON_RESUME = {"minutes", "epochs", "workers", "device", "int8", "patience", "validations"}
 
 
 def plan(
@@ -41,42 +44,58 @@ def plan(
     parent, parent_card = load_net(start_from) if start_from else (None, None)
     if parent_card and "architecture" not in settings.model_fields_set:
         settings = settings.changed({"architecture": parent_card.architecture})
+    kept: tuple[str, ...] = ()
+    warnings = []
+    if start_from and parent_card and settings.protect_start:
+        kept = unshown_stages(start_from, dataset)
+        if kept and (settings.architecture != parent_card.architecture or settings.stride_4):
+            warnings.append(f"another network than the start's cannot keep {', '.join(kept)}")
+            kept = ()
+        elif kept:
+            settings = settings.changed({"stride_4": False})  # both networks need the same cells
+    stages = tuple(dict.fromkeys((*dataset.stages, *kept)))
     settings = choose_scale(
         settings, photos, parent_card.long_side if parent_card else USUAL_LONG_SIDE
     )
     long_side = settings.long_side or USUAL_LONG_SIDE
 
     torch.manual_seed(settings.seed)
-    net = build(settings.architecture, len(dataset.stages))
-    earlier = parent_card.training_data if parent_card else ()
+    net = build(settings.architecture, len(stages))
+    origin = (start_from, parent_card) if start_from and parent_card else None
     if parent and parent_card:
         if type(parent) is not type(net):
             raise InputError(
                 f"{start_from}: {parent_card.architecture} cannot start {settings.architecture}"
             )
-        inherit(net, dataset.stages, parent, parent_card.stages)
+        inherit(net, stages, parent, parent_card.stages)
     elif isinstance(net, Yolo):
         anchors = net.head.anchors.view(-1, 2)
         anchors[:] = torch.from_numpy(cluster_anchors(box_sides(photos, long_side), len(anchors)))
     elif settings.start_weights == "bundled":
-        bundled, bundled_card = load_net(find_model(DEFAULT_DETECTOR))
-        inherit(net, dataset.stages, bundled, bundled_card.stages)
-        earlier = bundled_card.training_data
+        bundled, bundled_card = load_net(path := find_model(DEFAULT_DETECTOR))
+        inherit(net, stages, bundled, bundled_card.stages)
+        origin = path, bundled_card
     elif settings.start_weights != "random":
         load_backbone(net, settings.start_weights)
 
-    kept = tuple(s for s in dataset.stages if parent_card and s in parent_card.ready)
-    ready = tuple(card.get("ready") or kept or usual_ready(dataset.stages))
-    if unknown := set(ready) - set(dataset.stages):
-        raise InputError(f"'{min(unknown)}' is not one of the stages: {', '.join(dataset.stages)}")
+    inherited = tuple(s for s in stages if parent_card and s in parent_card.ready)
+    ready = tuple(card.get("ready") or inherited or usual_ready(stages))
+    if unknown := set(ready) - set(stages):
+        raise InputError(f"'{min(unknown)}' is not one of the stages: {', '.join(stages)}")
+    seen = fingerprints([photo.path for photo in photos])
+    if origin:
+        seen += stored_fingerprints(origin[0])
+        warnings += seen_warnings(*origin, held_out_photos(dataset) or photos)
+    earlier = origin[1].training_data if origin else ()
     sets = [
-        Credit(name=name, photos=count)
+        Credit(name=name, photos=count, fingerprinted=True)
         for name, count in Counter(photo.source for photo in photos).items()
     ]
     draft = ModelCard.model_validate(
         {
             "architecture": settings.architecture,
-            "stages": dataset.stages,
+            "stages": stages,
+            "kept_stages": kept,
             "long_side": long_side,
             "tile_side": settings.tile_side,
             "organ_pixels": np.percentile(organ_pixels(photos, long_side), (5, 50, 95))
@@ -94,6 +113,8 @@ def plan(
         settings=settings,
         card=draft,
         labels_digest=digest(dataset),
+        warnings=warnings,
+        fingerprints=seen,
         starts_trained=bool(parent)
         or (isinstance(net, Swift) and settings.start_weights != "random"),
     )

@@ -1,28 +1,18 @@
 """How each paper trains. Where a paper gives no value, YOLOv5's usual one stands."""
 
-from croptally.training.settings import Augment, Optimiser, TrainSettings
+from croptally.training.settings import UNCHANGED, Optimiser, TrainSettings
 
 _YOLOV5 = TrainSettings(
     batch=8,
-    augment=Augment(
-        zoom=(0.5, 1.5),
-        stretch=1,
-        rotate_degrees=0,
-        shear_degrees=0,
-        flip_horizontal=0.5,
-        flip_vertical=0,
-        quarter_turn=0,
-        on_organ=0,
-        mosaic=1,
-        mixup=0,
-        copy_paste=0,
-        hue=0.015,
-        saturation=0.7,
-        value=0.4,
-        white_balance=0,
-        motion_blur=0,
-        softness=0,
-        plain_ending=0,
+    augment=UNCHANGED.changed(
+        {
+            "zoom": (0.5, 1.5),
+            "flip_horizontal": 0.5,
+            "mosaic": 1,
+            "hue": 0.015,
+            "saturation": 0.7,
+            "value": 0.4,
+        }
     ),
     optimiser=Optimiser(
         kind="sgd",
@@ -36,7 +26,7 @@ _YOLOV5 = TrainSettings(
         warmup_bias_rate=0.1,
     ),
     frozen_stride=0,
-    validations=20,
+    patience=None,
     map50_share=0.1,
     int8=False,
 )
@@ -46,6 +36,7 @@ PRESETS = {
         {
             "architecture": "fpndyh-yolov5",
             "epochs": 100,
+            "validations": 100,
             "long_side": 1280,
             "crop_side": 1280,
             "augment.mixup": 0.1,
@@ -58,6 +49,7 @@ PRESETS = {
         {
             "architecture": "yolo-deepsort",
             "epochs": 350,  # where the paper's curve levels off
+            "validations": 350,
             "long_side": 640,
             "crop_side": 640,
             "augment.saturation": 0.6,

@@ -40,6 +40,11 @@ class Augment(Settings):
     plain_ending: Share = 0.15
 
 
+UNCHANGED = Augment().changed(
+    dict.fromkeys(Augment.model_fields, 0) | {"zoom": (1, 1), "stretch": 1}
+)
+
+
 class Optimiser(Settings):
     """Weights, norm scales and biases form three groups, and only weights decay."""
 
@@ -80,13 +85,16 @@ class TrainSettings(Settings):
     # What swift starts from, unless a model is given: "bundled" (the default detector), "imagenet"
     # (timm's backbone, from the Hugging Face hub), "random", or that backbone's .safetensors file.
     start_weights: str = "bundled"
+    # Fine-tuning keeps the stages that it is not shown, and its start if that scores better.
+    protect_start: bool = True
     # The backbone's layers down to this stride keep their trained weights, which saves time.
     frozen_stride: Literal[0, 4, 8, 16, 32] = 4
     # So do its depthwise filters, whose gradients take half of a step on a CPU.
     frozen_depthwise: bool = True
 
     validations: int = Field(default=8, ge=1)  # spread evenly over the budget
-    patience: int = Field(default=5, ge=1)  # validations without a gain before training stops
+    # Validations without a gain before training stops. None spends the whole budget.
+    patience: int | None = Field(default=5, ge=1)
     # The best checkpoint has the most of this share of mAP50 plus the rest of mAP50-95.
     map50_share: Share = 0.5
     int8: bool = True  # where it costs under one point of mAP50

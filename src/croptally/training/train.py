@@ -68,6 +68,6 @@ def train(
     record = run_training(
         datasets, out, settings, parent, fields, resume, started, progress, on_validation
     )
-    return Trained(
-        out / MODEL, record.card, tuple(record.history), record.history[record.best or 0]
-    )
+    history = tuple(record.history)
+    best = history[record.best or 0]
+    return Trained(out / MODEL, record.card, history, best, record.comparison, (*record.warnings,))

@@ -11,7 +11,7 @@ from accelerate.utils import gather_object
 
 from croptally.core.cores import usable_cores
 from croptally.core.errors import InputError
-from croptally.core.files import write_text
+from croptally.core.files import write_bytes, write_text
 from croptally.core.labels import Dataset
 from croptally.core.progress import Progress
 from croptally.nets.architectures import build
@@ -20,14 +20,23 @@ from croptally.training.augmentation.geometric import Cropper
 from croptally.training.batches import Batches
 from croptally.training.checkpoint import Tensors, load_checkpoint
 from croptally.training.curves import draw_curves
-from croptally.training.finish import finish
+from croptally.training.finish import finish, keep_the_better
 from croptally.training.learner import Learner
 from croptally.training.loop import Loop
 from croptally.training.losses.anchor import AnchorLoss
 from croptally.training.losses.swift import SwiftLoss
 from croptally.training.photo_cache import PhotoCache
 from croptally.training.plan import check_resumable, plan
-from croptally.training.record import CHECKPOINT, CURVES, MODEL, RECORD, Record, Validation
+from croptally.training.record import (
+    CHECKPOINT,
+    CURVES,
+    MODEL,
+    RECORD,
+    REJECTED,
+    START,
+    Record,
+    Validation,
+)
 from croptally.training.settings import TrainSettings
 from croptally.training.validation import Validator
 
@@ -52,7 +61,7 @@ def run_training(
     if resume and (out / CHECKPOINT).exists():
         record, parts = load_checkpoint(out / CHECKPOINT)
         check_resumable(record, dataset, settings, out)
-        net = build(record.card.architecture, len(dataset.stages))
+        net = build(record.card.architecture, len(record.card.stages))
     else:
         record, net = plan(dataset, settings, start_from, card)
     # Gathering also holds the main process back from writing until the others have looked.
@@ -66,17 +75,21 @@ def run_training(
         learner.restore(parts)
     scratch = out / f".photos-{accelerator.process_index}"
     shutil.rmtree(scratch, ignore_errors=True)  # what a kill left
-    scratch.mkdir(parents=True)
+    (scratch / "valid").mkdir(parents=True)
     try:
+        if accelerator.is_main_process and not parts:
+            (out / START).unlink(missing_ok=True)
+            if start_from:
+                write_bytes(out / START, start_from.read_bytes())
         photos = dataset.split("train")
         cache = PhotoCache(photos, record.card.long_side, scratch)
         cropper = Cropper(photos, cache, settings.crop_side, settings.augment, settings.set_weights)
         seed = settings.seed, accelerator.process_index
-        validator = Validator(dataset, record.card)
+        validator = Validator(dataset, record, scratch / "valid")
         loop = Loop(
             learner=learner,
-            batches=Batches(cropper, settings.batch, len(dataset.stages), seed),
-            score=validator.score_net,
+            batches=Batches(cropper, settings.batch, len(record.card.stages), seed),
+            validator=validator,
             record=record,
             best=parts.get("best", {}),
             checkpoint=out / CHECKPOINT,
@@ -90,11 +103,17 @@ def run_training(
             best = learner.average.module
             best.load_state_dict(loop.best)
             draw_curves(record, out / CURVES)
-            record.card = finish(best, record, cropper, validator, out / MODEL, progress)
-            write_text(out / RECORD, record.model_dump_json(indent=1))
+            tuned = (out / START).exists()  # then the result has yet to prove itself
+            path = out / (REJECTED if tuned else MODEL)
+            record.card = finish(best, record, cropper, validator, path, progress)
+            if tuned:
+                keep_the_better(record, dataset, out)
+            write_text(out / RECORD, record.model_dump_json(indent=1, exclude={"fingerprints"}))
             (out / CHECKPOINT).unlink()
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        if accelerator.is_main_process and not (out / CHECKPOINT).exists():
+            (out / START).unlink(missing_ok=True)
     return gather_object([record])[0]
 
 
