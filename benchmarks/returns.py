@@ -60,7 +60,7 @@ def cached_variant(shared, name, variant):
 
 def total(footage, model):
     with TemporaryDirectory() as out:
-        return count(footage, model=model, out=out).result.total
+        return count(footage, model=model, out=out).total
 
 
 def column(shared, name, variants):
