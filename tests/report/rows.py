@@ -52,8 +52,8 @@ def make_run(folder, organs=10, stages=STAGES, name="row.mp4", undetected=(), po
     return rebuild(folder)
 
 
-def make_result(organs=10, stages=STAGES, name="row.mp4", **fields):
-    """Organ 3 is doubtful."""
+def make_result(organs=10, stages=STAGES, name="row.mp4", behind=(), **fields):
+    """Organ 3 is doubtful. Those whose ids are in `behind` hang in a farther row."""
     defaults = {
         "version": "0",
         "created": datetime(2026, 5, 1, tzinfo=UTC),
@@ -73,7 +73,7 @@ def make_result(organs=10, stages=STAGES, name="row.mp4", **fields):
                 sightings=3,
                 first_seconds=number / 5,
                 last_seconds=number / 5 + 1,
-                frame=1,
+                frame=1 + 10 * max(0, disc(number)[0] // STEP - 2),
                 box=(0, 0, 2 * RADIUS, 2 * RADIUS),
                 position=(number - 1) / max(1, organs - 1),
                 map_point=disc(number),
@@ -81,4 +81,7 @@ def make_result(organs=10, stages=STAGES, name="row.mp4", **fields):
             for number in range(1, organs + 1)
         ],
     }
-    return Result(**defaults | fields)
+    found = defaults["organs"]
+    defaults["organs"] = [organ for organ in found if organ.id not in behind]
+    defaults["behind"] = [organ for organ in found if organ.id in behind]
+    return Result(**defaults | {"left_out": len(behind)} | fields)

@@ -10,14 +10,15 @@ from typer.testing import CliRunner
 from croptally.cli.main import app
 from croptally.core.errors import InputError
 from croptally.core.notices import Notice
-from croptally.report import pictures
+from croptally.report import facts, pictures
 from croptally.report.density import density
 from croptally.report.drawing import stage_colours
 from croptally.report.page import render_report
 from croptally.report.strip import draw_strip
 from croptally.review.session import correct, read_harvest, rebuild
 from croptally.runs import layout
-from tests.report.rows import COLOURS, STEP, make_run
+from croptally.runs.pictures import box_in_picture
+from tests.report.rows import COLOURS, STEP, make_result, make_run
 
 
 def decode(jpeg):
@@ -39,19 +40,45 @@ def test_the_report_holds_its_evidence_and_needs_no_other_file(tmp_path):
     warning = Notice("blurred", "The picture is blurred.", 61, 62.5)
     page = render_report(make_run(tmp_path, warnings=[warning], complete=False, left_out=4))
     assert not re.search(r'(src|href)="(?!data:|#)|url\(|@import', page)
-    shown = re.findall(r'<figure id="o(\d+)"[^>]*><img [^>]*base64,([^"]+)"', page)
-    assert [int(id_) for id_, _ in shown] == [2, 4, 6, 8, 10, 3, 1, 5, 7, 9]  # 3 is doubtful
+    shown = re.findall(r'<figure id="o(\d+)"[^>]*><div><img [^>]*base64,([^"]+)"', page)
+    assert [int(id_) for id_, _ in shown] == [3, 2, 4, 6, 8, 10, 1, 5, 7, 9]  # 3 is doubtful
     for id_, jpeg in shown:
         assert base64.b64decode(jpeg) == layout.picture_path(tmp_path, int(id_)).read_bytes()
     for words in (
         "1:01.0 – 1:02.5<dd>The picture is blurred.",
         "This count is incomplete.",
-        "4 organs of farther rows were left out.",
-        "cannot include organs that the camera never saw",
+        "4 in farther rows were left out.",
+        "cannot include what the camera never saw",
         "map.travel",
     ):
         assert words in page
     assert "deepsort" not in page  # the settings of a method that was not used
+
+
+@pytest.mark.parametrize("pose", [None, lambda index: None], ids=["stitched", "film"])
+def test_farther_rows_are_shown_apart_and_get_no_ring(tmp_path, pose):
+    run = make_run(tmp_path, behind={4, 10}, pose=pose, undetected={(1, 2)})
+    counted, left_out = render_report(run).split('id="behind"')
+    assert re.findall(r'<figure id="o(\d+)"', left_out) == ["4", "10"]
+    assert 'id="total">8<' in counted and "2 in farther rows were left out" in counted
+    assert set(marks_on_discs(draw_strip(run))) <= {1, 2, 3, 5, 6, 7, 8, 9}
+
+
+def test_a_picture_marks_its_organ_even_at_the_frames_edge():
+    assert box_in_picture((100, 50, 150, 100), (320, 180)) == (0.14, 0.14, 0.86, 0.86)
+    assert box_in_picture((0, 130, 50, 180), (320, 180)) == (0, 0.29, 0.71, 1)
+
+
+@pytest.mark.parametrize(
+    ("stages", "noun"),
+    [
+        (("green", "red"), "fruit"),
+        (("Flower", "ripe"), "fruit and flowers"),
+        (("closed bud", "open_bud"), "buds"),
+    ],
+)
+def test_what_was_counted_is_named_in_a_growers_words(stages, noun):
+    assert facts.noun(make_result(stages=stages)) == noun
 
 
 def test_an_empty_count_has_a_report(tmp_path):
@@ -135,7 +162,7 @@ def test_stages_get_natural_colours_and_never_share_one():
 def test_the_harvest_rule_is_set_once_and_kept(tmp_path):
     assert 'pill good">Ready<' in render_report(make_run(tmp_path))  # half are red
     done = CliRunner().invoke(app, ["report", str(tmp_path), "--ready-share", "0.6"])
-    assert done.output.startswith("Not ready: 50% of 10 organs are red, and the target is 60%.")
+    assert done.output.startswith("Not ready: 50% of 10 fruit are red, and the target is 60%.")
     run = correct(tmp_path, {"action": "stage", "organs": [2], "stage": "red"})
     assert 'pill good">Ready<' in (tmp_path / layout.REPORT).read_text("utf-8")
     rebuild(tmp_path, ready=["Green "])

@@ -33,18 +33,20 @@ def report(
         list[str] | None, Option(metavar="STAGE", help="A stage to pick at. Repeat it for more.")
     ] = None,
     ready_share: Annotated[
-        float | None, Option(help="The row is ready at this share of its organs, such as 0.7.")
+        float | None, Option(help="The row is ready at this share of its count, such as 0.7.")
     ] = None,
 ) -> None:
     """Write a run's report and tables again. The rule for the harvest is kept with the run."""
+    from croptally.report.facts import exact_percent, no_verdict, noun
     from croptally.review.session import REPORT, read_harvest, rebuild
 
     rebuilt = rebuild(run, ready or (), ready_share)
-    rule = read_harvest(rebuilt)
+    rule, stages = read_harvest(rebuilt), rebuilt.stages
     typer.echo(
-        f"{'Ready' if rule.is_met(rebuilt.stages) else 'Not ready'}: "
-        f"{rule.ready_share(rebuilt.stages):.0%} of {rebuilt.total} organs are "
-        f"{' or '.join(rule.stages)}, and the target is {rule.share:.0%}."
+        no_verdict(rebuilt)
+        or f"{'Ready' if rule.is_met(stages) else 'Not ready'}: "
+        f"{exact_percent(rule.ready_share(stages))} of {rebuilt.total} {noun(rebuilt.result)} are "
+        f"{' or '.join(rule.stages)}, and the target is {exact_percent(rule.share)}."
     )
     typer.echo(f"Report: {run / REPORT}")
 

@@ -12,10 +12,10 @@ from croptally.core.tracks import Step
 from croptally.counting.ledger import Ledger
 from croptally.media.photos import encode_jpeg
 from croptally.runs import layout
+from croptally.runs.pictures import picture_window
 from croptally.runs.records import Box, View
 from croptally.tables.mot import format_rows
 
-PICTURE_MARGIN = 1.4  # a picture's side over its box's longer side
 PICTURE_QUALITY = VIEW_QUALITY = 82
 VIEW_SECONDS = 1.0  # between views, for a method that does not know where the camera is
 LAST_VIEW_NOVELTY = 1 / 3
@@ -99,11 +99,8 @@ class Evidence:
 def organ_picture(frame: Frame, box: Iterable[float]) -> bytes:
     """A JPEG square around a box."""
     image = frame.rgb(layout.VIEW_LONG_SIDE)
-    left, top, right, bottom = (edge * image.shape[1] / frame.size[0] for edge in box)
-    height, width = image.shape[:2]
-    side = min(max(round(max(right - left, bottom - top) * PICTURE_MARGIN), 8), width, height)
-    x = min(max(round((left + right - side) / 2), 0), width - side)
-    y = min(max(round((top + bottom - side) / 2), 0), height - side)
+    scale = image.shape[1] / frame.size[0]
+    x, y, side = picture_window((edge * scale for edge in box), (image.shape[1], image.shape[0]))
     square = cv2.resize(image[y : y + side, x : x + side], (layout.PICTURE_SIDE,) * 2)
     return encode_jpeg(square, PICTURE_QUALITY)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from croptally.core.boxes import Array
+from croptally.report.facts import noun
 from croptally.runs.run import Run
 
 MAX_BARS = 48
@@ -58,7 +59,8 @@ def density(run: Run) -> Density | None:
     marks = np.arange(0, length * 1.0001, _round_step(length / MAX_TICKS))
     ticks = [(float(mark / length), f"{mark:g}{unit}") for mark in marks]
     whole = "of the row" if by_position else "of the video"
-    measure = "Organs per metre" if per_metre else f"Organs in each {step:g}{unit} {whole}"
+    extent = "per metre" if per_metre else f"in each {step:g}{unit} {whole}"
+    measure = f"{noun(run.result).capitalize()} {extent}"
     return Density(measure, top, bars, ticks, by_position)
 
 

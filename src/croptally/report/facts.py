@@ -1,5 +1,7 @@
 """What the report says in words about the footage, the model, the settings and the review."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,6 +11,11 @@ from croptally.runs.records import Result
 from croptally.runs.run import Run
 
 Fact = tuple[str, str]
+KINDS = {
+    "fruit": "fruit|berr|果",
+    "buds": "bud|cabbage|蕾|菜心",
+    "flowers": "flower|blossom|bloom|花",
+}
 
 
 def clock(seconds: float) -> str:
@@ -20,6 +27,34 @@ def clock(seconds: float) -> str:
 def when(notice: Notice) -> str:
     times = (time for time in (notice.start_seconds, notice.end_seconds) if time is not None)
     return " – ".join(dict.fromkeys(map(clock, times))) or "Whole count"
+
+
+def noun(result: Result) -> str:
+    """What was counted, in a grower's words, as far as the stages and the model's name tell."""
+    crop = _kind(result.model.name if result.model else "") or "fruit"
+    named = {_kind(stage) or crop for stage in result.stages}
+    if result.stages == ("organ",):  # boxes that came with no stage
+        return "fruit, flowers or buds"
+    *others, last = (kind for kind in KINDS if kind in named)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _kind(name: str) -> str | None:
+    return next((kind for kind, words in KINDS.items() if re.search(words, name.casefold())), None)
+
+
+def no_verdict(run: Run) -> str | None:
+    """Why this count cannot say whether the row is ready, if it cannot."""
+    if not run.total:
+        return "Nothing was counted."
+    if not run.complete:
+        return "An incomplete count gives no verdict."
+    return "A count with one stage cannot tell ripeness." if len(run.stages) < 2 else None
+
+
+def exact_percent(share: float) -> str:
+    """Never rounded up, so that a share below its target never reads as the target."""
+    return f"{math.floor(round(share * 1000, 6)) / 10:g}%"
 
 
 def headline(result: Result) -> Iterator[str]:
@@ -37,8 +72,9 @@ def review(run: Run) -> str:
     """Empty where nothing was corrected."""
     done = Counter[str](organ.review for organ in run.organs)
     before = len(run.result.organs)
-    done["rejected or merged"] = before + done["added"] - run.total
-    kinds = "checked", "changed", "added", "rejected or merged"
+    done["restored"] = sum(organ.id in run.decided for organ in run.organs)
+    done["rejected or merged"] = before + done["added"] + done["restored"] - run.total
+    kinds = "checked", "changed", "added", "restored", "rejected or merged"
     parts = ", ".join(f"{done[kind]:,} {kind}" for kind in kinds if done[kind])
     return parts and f"The model counted {before:,}. In review: {parts}."
 
@@ -66,12 +102,20 @@ def model(result: Result) -> Iterator[Fact]:
     for title, values in ("Thresholds", card.thresholds), ("Scores", card.scores):
         if values:
             yield title, ", ".join(f"{name} {value:.2f}" for name, value in values.items())
-    for number, source in enumerate(card.training_data):
-        parts = f"{source.name}, {source.photos:,} photos", source.credit, source.note
-        yield "" if number else "Trained on", ". ".join(part.rstrip(".") for part in parts if part)
-    for title, text in ("Licence", card.licence), ("Notes", card.notes):
-        if text:
-            yield title, text
+    if card.training_data:
+        photos = sum(source.photos for source in card.training_data)
+        names = ", ".join(source.name for source in card.training_data)
+        yield "Trained on", f"{photos:,} photos: {names}"
+
+
+def credits_(result: Result) -> Iterator[Fact]:
+    if card := result.model:
+        for source in card.training_data:
+            parts = f"{source.photos:,} photos", source.credit, source.note
+            yield source.name, ". ".join(part.rstrip(".") for part in parts if part)
+        for title, text in ("Licence", card.licence), ("Notes", card.notes):
+            if text:
+                yield title, text
 
 
 def settings(result: Result) -> Iterator[Fact]:

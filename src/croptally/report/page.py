@@ -2,9 +2,9 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
@@ -19,18 +19,26 @@ from croptally.report.strip import Mark, Strip, draw_strip
 from croptally.runs import layout
 from croptally.runs.doubt import DOUBTFUL_BELOW, certainty, doubtful_first
 from croptally.runs.harvest import read_harvest
+from croptally.runs.pictures import box_in_picture
 from croptally.runs.ranges import COVERAGE
+from croptally.runs.records import Organ
 from croptally.runs.run import Run
+from croptally.runs.title import read_title
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-@dataclass
-class Gallery:
-    """One stage's organs: id, picture and caption, with the doubtful ones at the front."""
+class Tile(NamedTuple):
+    organ: Organ
+    jpeg: bytes | None
+    mark: str  # the CSS inset of its box within the picture
+    sureness: str
 
-    tiles: list[tuple[int, bytes | None, str]] = field(default_factory=list)
-    doubtful: int = 0
+
+class Galleries(NamedTuple):
+    doubtful: list[Tile]  # of every stage, the most doubtful first
+    stages: dict[str, list[Tile]]  # the others
+    behind: list[Tile]
 
 
 def write_report(run: Run) -> Path:
@@ -46,7 +54,8 @@ def render_report(run: Run) -> str:
     script = asset("report.js")
     template = environment().get_template("report.html")
     return template.render(
-        title=result.footage.name,
+        title=read_title(run.folder) or result.footage.name,
+        noun=facts.noun(result),
         run=run,
         result=result,
         footage=result.footage,
@@ -55,6 +64,7 @@ def render_report(run: Run) -> str:
         facts=facts.headline(result),
         review=facts.review(run),
         harvest=read_harvest(run),
+        no_verdict=facts.no_verdict(run),
         coverage=COVERAGE,
         strip=strip,
         unmarked=run.total - len(marked),
@@ -62,6 +72,7 @@ def render_report(run: Run) -> str:
         density=density(run),
         galleries=_galleries(run),
         tables={"Footage": facts.footage(result), "Model": facts.model(result)},
+        credits=list(facts.credits_(result)),
         settings=facts.settings(result),
         style=asset("theme.css") + asset("report.css"),
         script=script,
@@ -87,6 +98,7 @@ def environment(*more_templates: Path) -> jinja2.Environment:
         clock=facts.clock,
         when=facts.when,
         percent="{:.0%}".format,
+        exact_percent=facts.exact_percent,
         css="{:.2%}".format,
         number="{:,}".format,
         span=lambda limits: "{:,}–{:,}".format(*limits),
@@ -97,15 +109,21 @@ def environment(*more_templates: Path) -> jinja2.Environment:
     return pages
 
 
-def _galleries(run: Run) -> dict[str, Gallery]:
-    stages = run.result.stages
-    pictures = organ_pictures(run.folder, run.organs)
-    galleries = {stage: Gallery() for stage in stages}
+def _galleries(run: Run) -> Galleries:
+    result, stages = run.result, run.result.stages
+    pictures = organ_pictures(run.folder, (*run.organs, *run.behind))
+    pictured = {organ.id: organ.box for organ in (*run.organs, *result.organs, *result.behind)}
+
+    def tile(organ: Organ) -> Tile:
+        left, top, right, bottom = box_in_picture(pictured[organ.id], result.footage.size)
+        mark = " ".join(f"{share:.0%}" for share in (top, 1 - right, 1 - bottom, left))
+        sureness = "✓" if organ.review else f"{certainty(organ, stages):.0%}"
+        return Tile(organ, pictures.get(organ.id), mark, sureness)
+
+    galleries = Galleries([], {stage: [] for stage in stages}, list(map(tile, run.behind)))
     for organ in doubtful_first(run.organs, stages):
-        gallery, sure = galleries[organ.stage], certainty(organ, stages)
-        caption = "✓" if organ.review else f"{sure:.0%}"
-        gallery.tiles.append((organ.id, pictures.get(organ.id), caption))
-        gallery.doubtful += sure < DOUBTFUL_BELOW
+        doubtful = certainty(organ, stages) < DOUBTFUL_BELOW
+        (galleries.doubtful if doubtful else galleries.stages[organ.stage]).append(tile(organ))
     return galleries
 
 

@@ -51,7 +51,12 @@ class Strip:
 
 
 def draw_strip(run: Run) -> Strip | None:
-    views = [view for view in run.views if layout.view_path(run.folder, view.frame).exists()]
+    counted = {organ.id for organ in run.organs}
+    views = [
+        view.model_copy(update={"boxes": {i: view.boxes[i] for i in view.boxes if i in counted}})
+        for view in run.views
+        if layout.view_path(run.folder, view.frame).exists()
+    ]
     if not views:
         return _plan(run)
     placing = lay_out(views, run.result.footage.size) if all(view.pose for view in views) else None

@@ -70,13 +70,16 @@ def export_frames(
         for review, views in zip(reviews, chosen, strict=True):
             run, footage = review.run, review.result.footage
             prefix = f"{videos.index(footage.location) + 1}-" if len(videos) > 1 else ""
-            table = read_mot(run.folder / layout.DETECTIONS) if run.result.left_out else None
+            unnamed = run.result.left_out and not run.result.behind  # as release 0.1 stored them
+            table = read_mot(run.folder / layout.DETECTIONS) if unnamed else None
             stage_of = {organ.id: organ.stage for organ in run.organs}
             for view, rgb in _pictures(run, views):
-                name = f"{prefix}{Path(footage.name).stem[:60]}_frame{view.frame:06}"
+                name = f"{prefix}{Path(footage.name).stem[-60:].lstrip('.')}_frame{view.frame:06}"
                 if name in box_counts:  # two counts of one video can store the same frame
                     continue
-                labels = [(box, stage_of[id_]) for id_, box in view.boxes.items()]
+                labels = [
+                    (box, stage_of[id_]) for id_, box in view.boxes.items() if id_ in stage_of
+                ]
                 box_counts[name] = len(labels)
                 if format == "voc":
                     labels += _unsure(run, view, stage_of, table)
@@ -85,7 +88,7 @@ def export_frames(
                     rgb,
                     boxes=as_boxes([box for box, _ in labels]) * (rgb.shape[1] / footage.size[0]),
                     stages=np.array([stages.index(stage) for _, stage in labels], int),
-                    difficult=np.arange(len(labels)) >= len(view.boxes),
+                    difficult=np.arange(len(labels)) >= box_counts[name],
                 )
                 progress("Exporting frames", len(box_counts), total)
 
@@ -120,16 +123,18 @@ def _unsure(
 ) -> list[tuple[Box, str]]:
     """Boxes to mark as difficult, which a detector is taught neither to find nor to avoid.
 
-    They are the counted organs that have no box here and, given the `table` of a count that left
-    out farther rows, the detections that it never counted.
+    They are the counted organs that have no box here, and those of farther rows. Where the run
+    has only their number, they are the detections in its `table` that it never counted.
     """
     labels = [(box, stage_of[id_]) for id_, box in expected_boxes(run, view).items()]
+    labels += [(view.boxes[each.id], each.stage) for each in run.behind if each.id in view.boxes]
     if table is not None:
         counted = [track for organ in run.result.organs for track in organ.tracks]
         found = table.at(view.frame)[~np.isin(table.ids[table.rows(view.frame)], counted)]
         found = found[found.scores >= FAR_ROW_SCORE]
         labels += zip(found.boxes.tolist(), np.take(run.result.stages, found.stages), strict=True)
-    overlaps = iou(as_boxes([box for box, _ in labels]), as_boxes(list(view.boxes.values())))
+    sure = as_boxes([box for id_, box in view.boxes.items() if id_ in stage_of])
+    overlaps = iou(as_boxes([box for box, _ in labels]), sure)
     return [labels[index] for index in np.flatnonzero((overlaps < SAME_ORGAN_IOU).all(1))]
 
 

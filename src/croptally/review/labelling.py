@@ -4,6 +4,7 @@ They are kept as a run with no organs, so that the editor, the log of correction
 serve them as they serve a count.
 """
 
+import tempfile
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -17,6 +18,8 @@ from croptally.core.version import VERSION
 from croptally.datasets.frames import DEFAULT_COUNT, take_frames
 from croptally.datasets.writing import new_folder
 from croptally.media.footage import open_footage
+from croptally.review.fine_tuning import fine_tune
+from croptally.review.proposals import PROPOSALS, propose
 from croptally.review.session import LABELLING
 from croptally.runs import layout
 from croptally.runs.records import Footage, Result, View
@@ -32,8 +35,12 @@ def start_labelling(
     stages: Sequence[str],
     frames: int = DEFAULT_COUNT,
     progress: Progress = silent,
+    model: str | Path | None = None,
 ) -> Run:
-    """Store sharp, well-spread frames at full size in a new folder that the app can open."""
+    """Store sharp, well-spread frames at full size in a new folder that the app can open.
+
+    A `model` with these stages proposes their boxes.
+    """
     started, stages = time.perf_counter(), check_stages(stages)
     if not 1 <= frames <= MAX_FRAMES:
         raise LimitError(f"take from 1 to {MAX_FRAMES} frames, not {frames}")
@@ -68,7 +75,18 @@ def start_labelling(
             views=tuple(views),
         )
         write_text(draft / layout.RESULT, result.model_dump_json())
+        if model:
+            propose(draft, model, draft / PROPOSALS, progress)
     return open_run(out)
+
+
+def learn_and_propose(
+    run: str | Path, out: str | Path, minutes: float, progress: Progress = silent
+) -> None:
+    """Write proposals to the file `out`, by a model that is trained for this and not kept."""
+    with tempfile.TemporaryDirectory() as scratch:
+        trained = fine_tune(run, scratch, start_from=None, minutes=minutes, progress=progress)
+        propose(Path(run), trained.model, Path(out), progress)
 
 
 def check_stages(names: Sequence[str]) -> tuple[str, ...]:

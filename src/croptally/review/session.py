@@ -21,7 +21,7 @@ from croptally.runs.exports import write_counts, write_tracks
 from croptally.runs.harvest import read_harvest, write_harvest
 from croptally.runs.layout import REPORT
 from croptally.runs.records import Organ, Result
-from croptally.runs.run import Run, read_result
+from croptally.runs.run import Run, read_result, revised_run
 
 __all__ = ["REPORT", "Correction", "Review", "correct", "read_harvest", "rebuild"]
 
@@ -90,15 +90,14 @@ class Review:
         with self.lock:
             self.log.catch_up()
             if self._run is None or self._run_entries != self.log.entries:
-                revision = self.log.revision
-                self._run = Run(self.result, revision.counted(), revision.views(), self.folder)
+                self._run = revised_run(self.log.revision, self.folder)
                 self._run_entries = self.log.entries
             return self._run
 
-    def correct(self, correction: Correction) -> set[int]:
+    def correct(self, correction: Correction, after: int | None = None) -> set[int]:
         """Store one correction, without rewriting the files. Returns the changed organs' ids."""
         with self.lock:
-            changed = self.log.append(correction)
+            changed = self.log.append(correction, after)
             for organ in map(self.log.revision.organs.get, changed):
                 if organ and organ.review == "added":
                     self._cut_picture(organ)

@@ -10,11 +10,17 @@ from croptally.core.errors import InputError
 from croptally.report import facts
 from croptally.report.drawing import css_colour, stage_colours
 from croptally.report.page import asset
-from croptally.review.session import Review, is_labelling
+from croptally.review.expected import found_boxes
+from croptally.review.proposals import Proposal, read_proposals
+from croptally.review.session import Correction, Review, is_labelling
 from croptally.runs.carry import expected_boxes
 from croptally.runs.doubt import DOUBTFUL_BELOW, certainty, doubtful_first
 from croptally.runs.harvest import read_harvest
+from croptally.runs.pictures import box_in_picture
 from croptally.runs.records import Box, Organ
+from croptally.runs.title import read_title
+
+NEAR_VIEWS = 6  # in time, among which an organ with no box is looked for
 
 
 class StageState(BaseModel):
@@ -31,16 +37,23 @@ class Totals(BaseModel):
     stages: list[StageState]
     ready_share: float
     ready_target: float
+    ready: bool | None  # None where the count allows no verdict
+    left_out: int  # organs of farther rows
     revision: int  # grows by one with every correction, an undo included
     corrections: int  # how many can be undone
+    undo: Correction | None  # what an undo would take back
+    redo: Correction | None
     reviewed_frames: list[int]
+    teaching_order: tuple[int, ...]  # of frames to label, once a model has proposed boxes
 
 
 class RunSummary(BaseModel):
     id: str
     path: str  # within the served folder
     kind: Literal["count", "labels"]
-    name: str
+    name: str  # of the footage
+    title: str
+    noun: str  # what was counted, such as "fruit and flowers"
     created: datetime
     model: str | None
     complete: bool
@@ -56,7 +69,8 @@ class OrganState(BaseModel):
     position: float | None
     seconds: float
     sightings: int
-    review: Literal["", "checked", "changed", "added", "rejected"]
+    review: Literal["", "checked", "changed", "added", "rejected", "behind"]
+    mark: Box  # its box within its picture, in shares of the side
 
 
 class RunState(RunSummary):
@@ -64,24 +78,26 @@ class RunState(RunSummary):
     row_metres: float | None
     warnings: list[tuple[str, str]]  # when, and what
     frames: list[tuple[int, float]]  # each stored frame's number and seconds
-    organs: list[OrganState]  # the doubtful first, and the rejected last
+    organs: list[OrganState]  # the doubtful first; then those left out, and the rejected
 
 
 class Corrected(BaseModel):
     totals: Totals
     organs: list[OrganState]  # those that changed
     gone: list[int]  # merged into another, or added and then undone
+    stored: Correction  # as the log has it, with the id of an added organ
 
 
 class FrameState(BaseModel):
     frame: int
     boxes: dict[int, Box]  # by organ, in source pixels
     expected: dict[int, Box]  # counted organs that should be here and have no box
+    proposed: list[Proposal]
 
 
 class Sighting(BaseModel):
     frame: int
-    box: Box
+    box: Box | None
 
 
 def theme_css() -> str:
@@ -91,6 +107,7 @@ def theme_css() -> str:
 def totals(review: Review) -> Totals:
     with review.lock:
         run, log = review.run, review.log
+        done, undone = log.revision.done, log.revision.undone
         harvest, colours = read_harvest(run), stage_colours(run.result.stages)
         stages = [
             StageState(
@@ -108,10 +125,21 @@ def totals(review: Review) -> Totals:
             stages=stages,
             ready_share=harvest.ready_share(run.stages),
             ready_target=harvest.share,
+            ready=harvest.is_met(run.stages) if facts.no_verdict(run) is None else None,
+            left_out=run.left_out,
             revision=log.entries,
-            corrections=log.revision.standing,
+            corrections=len(done),
+            undo=done[-1].correction if done else None,
+            redo=undone[-1].correction if undone else None,
             reviewed_frames=sorted(log.revision.reviewed_frames),
+            teaching_order=read_proposals(run.folder).order,
         )
+
+
+def title(review: Review, path: str) -> str:
+    """The user's, or else the folder's name, which tells apart two counts of one video."""
+    own = review.result.footage.name if path == "." else path.removeprefix("labels/")
+    return read_title(review.folder) or own
 
 
 def run_summary(review: Review, id_: str, path: str) -> RunSummary:
@@ -122,6 +150,8 @@ def run_summary(review: Review, id_: str, path: str) -> RunSummary:
         path=path,
         kind="labels" if is_labelling(result) else "count",
         name=result.footage.name,
+        title=title(review, path),
+        noun=facts.noun(result),
         created=result.created,
         model=result.model.name if result.model else None,
         complete=result.complete,
@@ -135,6 +165,7 @@ def run_state(review: Review, id_: str, path: str) -> RunState:
         run, result, summary = review.run, review.result, run_summary(review, id_, path)
         organs = (
             *doubtful_first(run.organs, result.stages),
+            *doubtful_first(run.behind, result.stages),
             *review.log.revision.rejected.values(),
         )
         return RunState(
@@ -147,14 +178,14 @@ def run_state(review: Review, id_: str, path: str) -> RunState:
         )
 
 
-def corrected_state(review: Review, changed: set[int]) -> Corrected:
+def corrected_state(review: Review, changed: set[int], key: str | None) -> Corrected:
     with review.lock:
-        revision = review.log.revision
-        organs = {id_: revision.organs.get(id_) or revision.rejected.get(id_) for id_ in changed}
+        organs = {id_: review.log.revision.find(id_) for id_ in sorted(changed)}
         return Corrected(
             totals=totals(review),
             organs=[_organ_state(review, organ) for organ in organs.values() if organ],
             gone=[id_ for id_, organ in organs.items() if not organ],
+            stored=review.log.latest if key is None else review.log.by_key[key],
         )
 
 
@@ -163,28 +194,48 @@ def frame_state(review: Review, frame: int) -> FrameState:
     view = next((view for view in run.views if view.frame == frame), None)
     if view is None:
         raise InputError(f"frame {frame} is not one of the stored frames")
-    return FrameState(frame=frame, boxes=view.boxes, expected=expected_boxes(run, view))
+    return FrameState(
+        frame=frame,
+        boxes=view.boxes,
+        expected=found_boxes(run, view),
+        proposed=read_proposals(run.folder).beside(view),
+    )
 
 
-def sightings(review: Review, organ: int) -> list[Sighting]:
-    """An organ's boxes on the stored frames, the most central first, even if it is rejected."""
+def sightings(review: Review, id_: int) -> list[Sighting]:
+    """An organ's boxes on the stored frames, the most central first, even if it is rejected.
+
+    For one that was seen only between them, this gives where it is expected, or else the frame
+    that is nearest in time, with no box.
+    """
     with review.lock:
-        boxes = review.log.revision.boxes_of(organ)
+        run, revision = review.run, review.log.revision
+        organ, boxes = revision.find(id_), revision.boxes_of(id_)
+    if organ and not boxes:
+        near = sorted(run.views, key=lambda view: abs(view.frame - organ.frame))[:NEAR_VIEWS]
+        boxes = {view.frame: box for view in near if (box := expected_boxes(run, view).get(id_))}
+        if not boxes:
+            return [Sighting(frame=view.frame, box=None) for view in near[:1]]
     size = np.array(review.result.footage.size)
     order = sorted(boxes, key=lambda f: np.abs(np.add(boxes[f][:2], boxes[f][2:]) / size - 1).max())
     return [Sighting(frame=frame, box=boxes[frame]) for frame in order]
 
 
 def _organ_state(review: Review, organ: Organ) -> OrganState:
-    sure = certainty(organ, review.result.stages)
-    rejected = organ.id in review.log.revision.rejected
+    revision, sure = review.log.revision, certainty(organ, review.result.stages)
+    counted = organ.id in revision.organs
+    uncounted: Literal["behind", "rejected"] = (
+        "behind" if organ.id in revision.behind else "rejected"
+    )
+    pictured = revision.original.get(organ.id, organ)
     return OrganState(
         id=organ.id,
         stage=organ.stage,
         certainty=round(sure, 3),
-        doubtful=sure < DOUBTFUL_BELOW and not rejected,
+        doubtful=counted and sure < DOUBTFUL_BELOW,
         position=organ.position,
         seconds=organ.first_seconds,
         sightings=organ.sightings,
-        review="rejected" if rejected else organ.review,
+        review=organ.review if counted else uncounted,
+        mark=box_in_picture(pictured.box, review.result.footage.size),
     )

@@ -1,10 +1,11 @@
-"""What a reviewer can do to a count. These are the lines of corrections.jsonl, format 1."""
+"""What a reviewer can do to a count. These are the lines of corrections.jsonl."""
 
 from functools import cache
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
+from croptally.core.limits import MAX_BOXES_PER_FRAME
 from croptally.runs.records import Box
 
 
@@ -12,9 +13,13 @@ class Action(BaseModel):
     # Counting imports these without using them, so their validators are built on first use.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    key: str | None = Field(
+        None, max_length=64, description="Chosen by the sender. Sent again, it changes nothing."
+    )
+
 
 class SetStage(Action):
-    """Give organs a stage. A rejected organ counts again."""
+    """Give organs a stage. One that was rejected or left out now counts."""
 
     action: Literal["stage"] = "stage"
     organs: tuple[int, ...] = Field(min_length=1)
@@ -22,7 +27,7 @@ class SetStage(Action):
 
 
 class Confirm(Action):
-    """Say that organs are right as they are. A rejected organ counts again."""
+    """Say that organs are right as they are. One that was rejected or left out now counts."""
 
     action: Literal["confirm"] = "confirm"
     organs: tuple[int, ...] = Field(min_length=1)
@@ -33,6 +38,13 @@ class Reject(Action):
 
     action: Literal["reject"] = "reject"
     organs: tuple[int, ...] = Field(min_length=1)
+
+
+class Restore(Action):
+    """Count organs that were left out as hanging in a farther row."""
+
+    action: Literal["restore"] = "restore"
+    organs: tuple[int, ...] | None = Field(None, min_length=1, description="All, by default.")
 
 
 class Merge(Action):
@@ -52,6 +64,22 @@ class Add(Action):
     organ: int | None = Field(None, description="Its id, which the log chooses.")
 
 
+class NewBox(BaseModel):
+    model_config = Action.model_config
+
+    box: Box
+    stage: str
+
+
+class AddMany(Action):
+    """Count several missed organs on one stored frame, as one correction."""
+
+    action: Literal["add_many"] = "add_many"
+    frame: int
+    boxes: tuple[NewBox, ...] = Field(min_length=1, max_length=MAX_BOXES_PER_FRAME)
+    organ: int | None = Field(None, description="The first one's id, which the log chooses.")
+
+
 class SetBox(Action):
     """Draw, move or remove an organ's box on one stored frame. The count stays the same."""
 
@@ -59,6 +87,7 @@ class SetBox(Action):
     organ: int
     frame: int
     box: Box | None
+    exact: bool = Field(True, description="If not, organs.csv and tracks.txt keep the model's box.")
 
 
 class MarkFrame(Action):
@@ -75,8 +104,24 @@ class Undo(Action):
     action: Literal["undo"] = "undo"
 
 
+class Redo(Action):
+    """Bring back the latest correction that was undone, if none has been made since."""
+
+    action: Literal["redo"] = "redo"
+
+
 Correction = Annotated[
-    SetStage | Confirm | Reject | Merge | Add | SetBox | MarkFrame | Undo,
+    SetStage
+    | Confirm
+    | Reject
+    | Restore
+    | Merge
+    | Add
+    | AddMany
+    | SetBox
+    | MarkFrame
+    | Undo
+    | Redo,
     Field(discriminator="action"),
 ]
 

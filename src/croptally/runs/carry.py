@@ -26,7 +26,7 @@ def carry(box: Box, source: View, target: View) -> Array:
 
 def from_map(organ: Organ, organs: Mapping[int, Organ], target: View) -> Array:
     """A box for an organ that was detected only between the stored frames."""
-    known = {id_: point for id_ in target.boxes if (point := organs[id_].map_point)}
+    known = {i: point for i in target.boxes if i in organs and (point := organs[i].map_point)}
     middle = _moved(np.array(organ.map_point), _to_view(target), known, target)
     return from_centres(middle, sides(np.array(organ.box)))
 
@@ -36,7 +36,7 @@ def expected_boxes(run: Run, target: View) -> dict[int, Box]:
 
     Without them, a reviewer would take each for a missed organ, and count it again.
     """
-    size, settled = run.result.footage.size, set(target.boxes)
+    size, settled = run.result.footage.size, {*target.boxes, *(organ.id for organ in run.behind)}
     boxes: dict[int, Array] = {}
     for view in _overlapping(run.views, target, size):
         boxes |= {id_: carry(view.boxes[id_], view, target) for id_ in view.boxes.keys() - settled}

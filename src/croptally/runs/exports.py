@@ -24,7 +24,7 @@ def summary(tally: Tally) -> dict[str, Any]:
         "complete": result.complete,
         "total_range": tally.total_range,
         "ranges": tally.ranges,
-        "left_out": result.left_out,
+        "left_out": tally.left_out,
         "corrected": tally.organs != result.organs,
         "warnings": [asdict(notice) for notice in result.warnings],
         **result.model_dump(mode="json", include=_COPIED),
@@ -63,20 +63,22 @@ def write_tracks(run: Run) -> None:
 
 
 def _track_rows(run: Run) -> Iterator[str]:
-    """The counted organs' rows of detections.txt, under one id and one stage each."""
+    """The counted organs' rows of detections.txt, and a reviewer's, under one id and stage each."""
     stage_index = {stage: index for index, stage in enumerate(run.result.stages)}
     owners: dict[str, list[Organ]] = {}  # several only where a rule counts a track again
     for organ in run.organs:
         for number in organ.tracks:
             owners.setdefault(str(number), []).append(organ)
-    added = sorted((organ for organ in run.organs if not organ.tracks), key=lambda o: -o.frame)
+    organs = {organ.id: organ for organ in run.organs}
+    added = {(organ.frame, organ.id): organ.box for organ in run.organs if not organ.tracks}
+    redrawn = {key: box for key, box in run.drawn.items() if key[1] in organs}
+    waiting = sorted(((key, box) for key, box in (added | redrawn).items() if box), reverse=True)
 
-    def added_rows(up_to_frame: float) -> Iterator[str]:
-        while added and added[-1].frame <= up_to_frame:
-            organ = added.pop()
-            left, top, right, bottom = organ.box
+    def drawn_rows(up_to_frame: float) -> Iterator[str]:
+        while waiting and waiting[-1][0][0] <= up_to_frame:
+            (frame, id_), (left, top, right, bottom) = waiting.pop()
             box = f"{left:.1f},{top:.1f},{right - left:.1f},{bottom - top:.1f}"
-            yield f"{organ.frame},{organ.id},{box},1,{stage_index[organ.stage]},1\n"
+            yield f"{frame},{id_},{box},1,{stage_index[organs[id_].stage]},1\n"
 
     last_frames: dict[int, str] = {}  # merged tracks can share a frame; an organ has one row there
     with (run.folder / layout.DETECTIONS).open(encoding="ascii") as file:
@@ -84,11 +86,11 @@ def _track_rows(run: Run) -> Iterator[str]:
             if not line.endswith("\n"):  # torn, by a kill during a live count
                 break
             frame, track, rest = line.split(",", 2)
-            if added:
-                yield from added_rows(int(frame))
+            if waiting:
+                yield from drawn_rows(int(frame))
             box = rest.rsplit(",", 2)[0]
             for organ in owners.get(track, ()):
-                if last_frames.get(organ.id) != frame:
+                if last_frames.get(organ.id) != frame and (int(frame), organ.id) not in redrawn:
                     last_frames[organ.id] = frame
                     yield f"{frame},{organ.id},{box},{stage_index[organ.stage]},1\n"
-    yield from added_rows(float("inf"))
+    yield from drawn_rows(float("inf"))

@@ -72,7 +72,7 @@ class Result(Record):
     settings: dict[str, Any]
     stages: tuple[str, ...]
     row_metres: float | None = None
-    left_out: int = 0
+    left_out: int = 0  # the number of `behind`, which is all that release 0.1 stored of them
     # By stage, the expected number of real organs among the tracks too doubtful to count.
     doubtful: dict[str, float] = {}
     warnings: tuple[Notice, ...] = ()
@@ -80,4 +80,6 @@ class Result(Record):
     # Equal where the input, the model and the settings are equal.
     fingerprint: str = ""
     organs: tuple[Organ, ...]
+    # The organs of farther rows. They have ids of their own, pictures, and boxes in the views.
+    behind: tuple[Organ, ...] = ()
     views: tuple[View, ...] = ()

@@ -1,6 +1,7 @@
 """A result with corrections applied to it, in memory."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,29 +16,44 @@ MIN_BOX_PIXELS = 2
 # A live count goes on numbering its organs, so those added to an unfinished run start far above.
 FIRST_ID_WHILE_COUNTING = 1_000_001
 
-Change = tuple[dict[int, Any], int, Any]  # a table, a key, and its value before (None if absent)
+Change = tuple[dict[Any, Any], Any, Any]  # a table, a key, and a value (None for no entry)
+
+
+@dataclass
+class Step:
+    """A correction, with the changes that take it back or, once it is undone, bring it back."""
+
+    correction: actions.Correction
+    changes: list[Change]
 
 
 class Revision:
-    """Every change goes through `_set`, which journals it. Undo plays the journal backwards."""
+    """Every change goes through `_set`, which journals it. Undo and redo play the journal."""
 
     def __init__(self, result: Result) -> None:
         self.result = result
         self.organs = {organ.id: organ for organ in result.organs}
+        self.behind = {organ.id: organ for organ in result.behind}
         self.rejected: dict[int, Organ] = {}
         self.reviewed_frames: dict[int, bool] = {}
+        self.original = self.organs | self.behind
         # An id is never given twice, even after an undo.
-        self.next_id = max(self.organs, default=0) + 1
+        self.next_id = max(self.original, default=0) + 1
         if not result.complete:
             self.next_id = max(self.next_id, FIRST_ID_WHILE_COUNTING)
-        self._original = self.organs.copy()
+        self.done: list[Step] = []
+        self.undone: list[Step] = []
         self._views = {view.frame: view for view in result.views}  # with rejected organs' boxes
-        self._journal: list[list[Change]] = []
+        self._drawn: dict[tuple[int, int], bool] = {}  # by frame and organ: a reviewer's exact box
+        self._changes: list[Change] = []
 
-    @property
-    def standing(self) -> int:
-        """How many corrections there are to undo."""
-        return len(self._journal)
+    def find(self, id_: int) -> Organ | None:
+        """Whether it is counted, left out or rejected."""
+        return self.organs.get(id_) or self.behind.get(id_) or self.rejected.get(id_)
+
+    def drawn(self) -> dict[tuple[int, int], Box | None]:
+        """By frame and organ, the boxes that a reviewer drew or removed."""
+        return {(frame, id_): self._views[frame].boxes.get(id_) for frame, id_ in self._drawn}
 
     def counted(self) -> tuple[Organ, ...]:
         return tuple(self.organs[id_] for id_ in sorted(self.organs))
@@ -53,16 +69,17 @@ class Revision:
     def apply(self, correction: actions.Correction) -> set[int]:
         """Apply it whole or not at all. Returns the ids of the organs that changed."""
         if isinstance(correction, actions.Undo):
-            if not self._journal:
-                raise InputError("there is no correction to undo")
-            changes = self._roll_back()
+            changes = _turn(self.done, self.undone, "undo")
+        elif isinstance(correction, actions.Redo):
+            changes = _turn(self.undone, self.done, "redo")
         else:
-            self._journal.append(changes := [])
+            changes = self._changes = []
             try:
                 self._change(correction)
             except InputError:
-                self._roll_back()
+                _play_back(changes)
                 raise
+            self._record(Step(correction, changes))
         return {key for table, key, _ in changes if table is self.organs}
 
     def replay(self, correction: actions.Correction) -> None:
@@ -73,7 +90,11 @@ class Revision:
         try:
             self.apply(correction)
         except InputError:
-            self._journal.append([])
+            self._record(Step(correction, []))
+
+    def _record(self, step: Step) -> None:
+        self.done.append(step)
+        self.undone.clear()
 
     def _change(self, correction: actions.Correction) -> None:
         match correction:
@@ -85,21 +106,40 @@ class Revision:
                     self._restage(id_, None)
             case actions.Reject(organs=ids):
                 for id_ in ids:
-                    self._set(self.rejected, id_, self.rejected.get(id_) or self._organ(id_))
-                    self._set(self.organs, id_, None)
+                    self._set(self.rejected, id_, self._take(id_))
+            case actions.Restore(organs=ids):
+                self._restore(ids or tuple(self.behind))
             case actions.Merge(organs=ids):
                 self._merge([self._organ(id_) for id_ in dict.fromkeys(ids)])
-            case actions.Add():
-                self._add(correction)
-            case actions.SetBox(organ=id_, frame=frame, box=box):
-                self._rebox(self._organ(id_), self._view(frame), box and self._inside(box))
+            case actions.Add(frame=frame, box=box, stage=stage, organ=id_):
+                self._add(id_ or self.next_id, self._view(frame), self._inside(box), stage)
+            case actions.AddMany(frame=frame, boxes=boxes, organ=first):
+                for id_, new in enumerate(boxes, first or self.next_id):
+                    self._add(id_, self._view(frame), self._inside(new.box), new.stage)
+            case actions.SetBox(organ=id_, frame=frame, box=box, exact=exact):
+                self._rebox(self._organ(id_), self._view(frame), box and self._inside(box), exact)
             case actions.MarkFrame(frame=frame, reviewed=reviewed):
                 self._set(self.reviewed_frames, self._view(frame).frame, reviewed or None)
 
+    def _take(self, id_: int) -> Organ:
+        """Take an organ from wherever it is, to put it elsewhere."""
+        organ = self.find(id_) or self._organ(id_)
+        for table in self.organs, self.behind, self.rejected:
+            self._set(table, id_, None)
+        return organ
+
     def _restage(self, id_: int, stage: str | None) -> None:
-        organ = self.rejected.get(id_) or self._organ(id_)
-        self._set(self.rejected, id_, None)
+        organ = self._take(id_)
         self._store(organ.model_copy(update={"stage": stage or organ.stage}))
+
+    def _restore(self, ids: tuple[int, ...]) -> None:
+        """This says which row they hang in, and no more, so they keep the model's doubt."""
+        if not ids:
+            raise InputError("this run holds nothing of farther rows to restore")
+        for id_ in ids:
+            if id_ in self.rejected:
+                raise InputError(f"organ {id_} was rejected, not left out; confirm it instead")
+            self._set(self.organs, id_, self._take(id_))
 
     def _merge(self, organs: list[Organ]) -> None:
         keeper, *others = organs
@@ -108,7 +148,9 @@ class Revision:
         for other in others:
             self._set(self.organs, other.id, None)
             for frame, box in self.boxes_of(other.id).items():
-                self._draw(frame, keeper.id, self._views[frame].boxes.get(keeper.id, box))
+                if keeper.id not in self._views[frame].boxes:
+                    self._draw(frame, keeper.id, box)
+                    self._set(self._drawn, (frame, keeper.id), self._drawn.get((frame, other.id)))
                 self._draw(frame, other.id, None)
         joined = {
             "tracks": tuple(track for organ in organs for track in organ.tracks),
@@ -118,17 +160,15 @@ class Revision:
         }
         self._store(keeper.model_copy(update=joined))
 
-    def _add(self, add: actions.Add) -> None:
-        view, box = self._view(add.frame), self._inside(add.box)
-        stage = self._known_stage(add.stage)
-        id_ = add.organ or self.next_id
+    def _add(self, id_: int, view: View, box: Box, stage: str) -> None:
+        self._known_stage(stage)
         if id_ < self.next_id:
             raise InputError(f"the id {id_} is taken")
         self.next_id = id_ + 1
         organ = Organ(
             id=id_,
             stage=stage,
-            probabilities=tuple(float(stage == each) for each in self.result.stages),
+            probabilities=(),
             confidence=1.0,
             tracks=(),
             sightings=1,
@@ -141,17 +181,21 @@ class Revision:
         self._store(organ)
         self._draw(view.frame, id_, box)
 
-    def _rebox(self, organ: Organ, view: View, box: Box | None) -> None:
+    def _rebox(self, organ: Organ, view: View, box: Box | None, exact: bool) -> None:
         if organ.frame == view.frame and organ.review == "added":
             if box is None:
                 raise InputError(f"organ {organ.id} was added by this box; reject it instead")
             self._store(organ.model_copy(update={"box": box, **self._place(view, box)}))
+        elif exact:
+            self._set(self._drawn, (view.frame, organ.id), True)
+            if own := self.original.get(organ.id):
+                self._set(self.organs, organ.id, _best_sighting(organ, own, view.frame, box))
         self._draw(view.frame, organ.id, box)
 
     def _place(self, view: View, box: Box) -> dict[str, Any]:
         """A box's place on the map and along the row, measured from the nearest model's organ."""
         if view.pose is None:
-            known = (self._original[id_] for id_ in view.boxes if id_ in self._original)
+            known = (self.original[id_] for id_ in view.boxes if id_ in self.original)
             middle = centres(np.array(box))
             nearest = min(
                 known,
@@ -190,13 +234,15 @@ class Revision:
         return frames
 
     def _store(self, organ: Organ) -> None:
-        original = self._original.get(organ.id)
-        if original is None:
-            review = "added"
-        else:
+        """Count an organ as one that a reviewer has judged."""
+        verdict: dict[str, Any]
+        if original := self.original.get(organ.id):
             same = (organ.stage, organ.tracks) == (original.stage, original.tracks)
-            review = "checked" if same else "changed"
-        self._set(self.organs, organ.id, organ.model_copy(update={"review": review}))
+            verdict = {"review": "checked" if same else "changed"}
+        else:  # the reviewer's is the only vote
+            votes = tuple(float(organ.stage == stage) for stage in self.result.stages)
+            verdict = {"review": "added", "probabilities": votes}
+        self._set(self.organs, organ.id, organ.model_copy(update=verdict))
 
     def _draw(self, frame: int, id_: int, box: Box | None) -> None:
         view = self._views[frame]
@@ -204,15 +250,8 @@ class Revision:
         self._set(self._views, frame, view.model_copy(update={"boxes": boxes}))
         self._frames_of[id_].add(frame)
 
-    def _set(self, table: dict[int, Any], key: int, value: Any) -> None:
-        self._journal[-1].append((table, key, table.get(key)))
-        _put(table, key, value)
-
-    def _roll_back(self) -> list[Change]:
-        changes = self._journal.pop()
-        for change in reversed(changes):
-            _put(*change)
-        return changes
+    def _set(self, table: dict[Any, Any], key: Any, value: Any) -> None:
+        self._changes.append(_put(table, key, value))
 
     def _without_rejected(self, view: View) -> View:
         if self.rejected.keys().isdisjoint(view.boxes.keys()):
@@ -242,8 +281,34 @@ class Revision:
         return tuple(inside.tolist())
 
 
-def _put(table: dict[int, Any], key: int, value: Any) -> None:
+def _best_sighting(organ: Organ, own: Organ, frame: int, box: Box | None) -> Organ:
+    """A box that a reviewer drew is the best. Where it is removed, the model's `own` returns."""
+    if box:
+        return organ.model_copy(update={"frame": frame, "box": box})
+    if frame == organ.frame:
+        return organ.model_copy(update={"frame": own.frame, "box": own.box})
+    return organ
+
+
+def _turn(source: list[Step], target: list[Step], verb: str) -> list[Change]:
+    """Move the latest step from done to undone, or back."""
+    if not source:
+        raise InputError(f"there is no correction to {verb}")
+    step = source.pop()
+    step.changes = _play_back(step.changes)
+    target.append(step)
+    return step.changes
+
+
+def _play_back(changes: list[Change]) -> list[Change]:
+    return [_put(*change) for change in reversed(changes)]
+
+
+def _put(table: dict[Any, Any], key: Any, value: Any) -> Change:
+    """Returns the change that takes this one back."""
+    before = table.get(key)
     if value is None:
         table.pop(key, None)
     else:
         table[key] = value
+    return table, key, before

@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -14,9 +15,10 @@ from croptally.core.card import usual_ready
 from croptally.core.errors import RunError
 from croptally.core.notices import Notice
 from croptally.runs import layout
-from croptally.runs.corrections import corrected
+from croptally.runs.corrections import CorrectionLog
 from croptally.runs.ranges import Range, count_ranges
-from croptally.runs.records import Organ, Result, View
+from croptally.runs.records import Box, Organ, Result, View
+from croptally.runs.revision import Revision
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,10 +27,21 @@ class Tally:
 
     result: Result
     organs: tuple[Organ, ...]
+    # Those of `result.behind` that a reviewer has restored or rejected.
+    decided: frozenset[int] = field(default=frozenset(), kw_only=True)
 
     @property
     def total(self) -> int:
         return len(self.organs)
+
+    @property
+    def behind(self) -> tuple[Organ, ...]:
+        """The organs that are left out, as hanging in farther rows."""
+        return tuple(organ for organ in self.result.behind if organ.id not in self.decided)
+
+    @property
+    def left_out(self) -> int:
+        return self.result.left_out - len(self.decided)
 
     @cached_property
     def stages(self) -> dict[str, int]:
@@ -71,14 +84,24 @@ class Tally:
 class Run(Tally):
     """A stored count. Its organs and views follow the corrections; `result` does not."""
 
-    views: tuple[View, ...]
+    views: tuple[View, ...]  # with the boxes of the organs `behind` too
     folder: Path
+    # By frame and organ, the boxes that a reviewer drew, or removed.
+    drawn: Mapping[tuple[int, int], Box | None] = field(default_factory=dict)
 
 
 def open_run(folder: str | Path) -> Run:
     folder = Path(folder)
-    result = read_result(folder)
-    return Run(result, *corrected(folder, result), folder)
+    return revised_run(CorrectionLog(folder, read_result(folder)).revision, folder)
+
+
+def revised_run(revision: Revision, folder: Path) -> Run:
+    result = revision.result
+    if not revision.done:
+        return Run(result, result.organs, result.views, folder)
+    decided = {organ.id for organ in result.behind} - revision.behind.keys()
+    organs, views = revision.counted(), revision.views()
+    return Run(result, organs, views, folder, revision.drawn(), decided=frozenset(decided))
 
 
 def is_run(folder: Path) -> bool:

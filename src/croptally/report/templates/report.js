@@ -1,6 +1,6 @@
 // The report is whole without this script, which phones' previews do not run.
 const find = (id) => document.getElementById(id);
-const percent = (share) => `${Math.round(share * 100)}%`;
+const percent = (share) => `${Math.floor(share * 1000 + 1e-6) / 10}%`; // never up, to a target that is not met
 
 const rule = find("rule");
 if (rule) {
@@ -53,7 +53,4 @@ find("organs")?.addEventListener("click", (event) => {
   }
 });
 
-addEventListener("beforeprint", () => {
-  for (const image of document.images) image.loading = "eager";
-  document.querySelector("details").open = true;
-});
+addEventListener("beforeprint", () => { find("settings").open = true; });
