@@ -6,13 +6,16 @@ import time
 import zipfile
 from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from fastapi.testclient import TestClient
 
 from croptally import correct, count, load_datasets, open_run
 from croptally.core.errors import RunError
+from croptally.media.photos import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from croptally.review.frames import export_frames
+from croptally.review.proposals import teaching_order
 from croptally.runs import layout
 from croptally.web.app import MAX_UPLOAD_BYTES, STATIC, open_app
 from croptally.web.workspace import safe_name
@@ -150,6 +153,71 @@ def test_the_page_states_the_servers_limit():
     assert f"MAX_GIGABYTES = {MAX_UPLOAD_BYTES // 10**9};" in (STATIC / "api.js").read_text("utf-8")
 
 
+def test_the_page_knows_the_kinds_of_file_that_the_server_takes():
+    patterns = re.findall(r"= /\\\.\((.+)\)\$/i;", (STATIC / "dropped.js").read_text("utf-8"))
+    kinds = [{f".{suffix}" for suffix in pattern.split("|")} for pattern in patterns]
+    assert kinds == [VIDEO_SUFFIXES, PHOTO_SUFFIXES]
+
+
+def test_long_names_stay_whole_or_keep_their_ends():
+    assert safe_name("row " * 30 + "v1.2") == "row " * 30 + "v1.2"
+    assert safe_name("菜" * 500 + " east").endswith("菜 east")
+
+
+def test_a_run_is_renamed_and_keeps_its_id(client, run):
+    client.put(f"{run}/title", json={"title": " Row 4, east/west "}).raise_for_status()
+    assert client.get("/runs").json()["runs"][0]["title"] == "Row 4, east/west"
+    assert "<h1>Row 4, east/west</h1>" in client.get(f"{run}/files/report.html").text
+    assert client.put(f"{run}/title", json={"title": " "}).status_code == 400
+
+
+def test_a_folder_of_frames_is_kept_only_when_it_is_whole(client, folder):
+    draft, frame = f"/folders/{uuid4()}", layout.view_path(folder / "row", 1).read_bytes()
+    for sent, status in (1, 400), (2, 201):
+        for number in range(sent):
+            client.put(draft, params={"name": f"../{number}.jpg"}, content=frame).raise_for_status()
+        assert client.post(draft, params={"name": "v1.2", "frames": 2}).status_code == status
+    assert sorted(path.name for path in (folder / "videos/v1.2").iterdir()) == ["0.jpg", "1.jpg"]
+    assert client.put(draft, params={"name": "page.html"}, content=frame).status_code == 400
+    assert not stray_files(folder)
+
+
+def test_an_organ_that_no_stored_frame_shows_still_has_a_frame(tmp_path):
+    unseen = {(frame, 4) for frame in (1, 11, 21)}
+    make_run(tmp_path / "mapped", undetected=unseen)
+    make_run(tmp_path / "unmapped", undetected=unseen, pose=lambda index: None)
+    with connect(tmp_path) as client:
+        best = {
+            run["path"]: client.get(f"/runs/{run['id']}/organs/4/sightings").json()[0]
+            for run in client.get("/runs").json()["runs"]
+        }
+    assert best["mapped"] == {"frame": 11, "box": [128, 78, 152, 102]}
+    assert best["unmapped"] == {"frame": 1, "box": None}
+
+
+def test_more_frames_of_a_run_come_with_its_models_boxes(folder, video, disc_model):
+    (folder / "models").mkdir()
+    shutil.copy(disc_model, folder / "models")
+    count(video, disc_model, out=folder / "counted")
+    with connect(folder) as client:
+        run = client.get("/runs").json()["runs"][0]["id"]
+        request = {"kind": "frames", "run": run, "stages": ["green", "red"], "frames": 3}
+        job, again = (
+            client.post("/jobs", json=request | {"model": "models/discs.onnx"}).json() for _ in "12"
+        )
+        assert job["id"] == again["id"]
+        labels = f"/runs/{ended(client, job)['result']}"
+        frame, *others = client.get(labels).json()["totals"]["teaching_order"]
+        first, *rest = client.get(f"{labels}/frames/{frame}").json()["proposed"]
+        assert len(others) == 2 and rest
+        client.post(f"{labels}/corrections", json={"action": "add", "frame": frame, **first})
+        assert client.get(f"{labels}/frames/{frame}").json()["proposed"] == rest
+
+
+def test_the_most_doubtful_frames_are_offered_first_but_not_side_by_side():
+    assert teaching_order({10: 0, 20: 9, 30: 8, 40: 0, 50: 0, 60: 6})[:3] == (20, 60, 30)
+
+
 def test_jobs_are_cancelled_fail_alone_and_outlast_a_restart(folder, video):
     with connect(folder) as client:
 
@@ -233,6 +301,15 @@ def test_organs_of_a_row_that_was_left_out_are_not_taught_as_background(tmp_path
     assert export_frames(folder, tmp_path / "set").boxes == 5
     [photo] = load_datasets([tmp_path / "set"]).photos
     assert photo.boxes[photo.difficult].tolist() == [[5, 5, 25, 25]]
+
+
+def test_organs_behind_are_no_background_until_they_are_rejected(tmp_path):
+    make_run(tmp_path / "run", behind={1, 2, 3})
+    verdicts = {"action": "restore", "organs": [1]}, {"action": "reject", "organs": [2]}
+    correct(tmp_path / "run", *verdicts, {"action": "frame", "frame": 1})
+    assert export_frames(tmp_path / "run", tmp_path / "set").boxes == 3
+    [photo] = load_datasets([tmp_path / "set"]).photos
+    assert photo.boxes[photo.difficult].tolist() == [[168, 38, 192, 62]]
 
 
 def test_frames_export_at_full_size_if_they_can(video, disc_model, tmp_path, monkeypatch):

@@ -16,6 +16,7 @@ from starlette.requests import ClientDisconnect
 from croptally.core.errors import CroptallyError, InputError
 from croptally.core.version import VERSION
 from croptally.review.state import theme_css
+from croptally.runs.corrections import OvertakenError
 from croptally.web.guard import Guard
 from croptally.web.jobs import Jobs
 from croptally.web.routes import run_routes, work_routes
@@ -91,6 +92,8 @@ def _explain(request: Request, error: Exception) -> Response:
         status, detail = 422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
     elif isinstance(error, NotFoundError):
         status, detail = 404, str(error)
+    elif isinstance(error, OvertakenError):
+        status, detail = 409, str(error)
     else:
         status, detail = 500 if isinstance(error, OSError) else 400, str(error)
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)

@@ -12,73 +12,28 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from croptally.core.errors import LimitError, RunError
 from croptally.core.files import write_text
-from croptally.datasets.frames import DEFAULT_COUNT
-from croptally.detection.catalogue import DEFAULT_DETECTOR
-from croptally.review.fine_tuning import DEFAULT_MINUTES
-from croptally.review.frames import check_reviewed
-from croptally.review.labelling import MAX_FRAMES, check_stages
-from croptally.review.session import is_labelling
-from croptally.web.workspace import LABELS, MODELS, NotFoundError, Workspace
+from croptally.review.proposals import PROPOSALS
+from croptally.training.record import RECORD, Comparison, Record
+from croptally.web.job_requests import (
+    JobRequest,
+    Plan,
+    ProposeRequest,
+    RecountRequest,
+    TrainRequest,
+)
+from croptally.web.workspace import NotFoundError, Workspace
 
 MAX_WAITING = 1000
 KEPT_FINISHED = 50
-
-
-class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class CountRequest(Request):
-    """Count an uploaded video."""
-
-    kind: Literal["count"] = "count"
-    video: str
-    model: str = DEFAULT_DETECTOR
-    row_metres: float | None = Field(None, gt=0)
-    nearest_row: bool = False
-
-
-class RecountRequest(Request):
-    """Count a run's footage again with another model, into a new run."""
-
-    kind: Literal["recount"] = "recount"
-    run: str
-    model: str
-
-
-class FramesRequest(Request):
-    """Take well-spread frames from an uploaded video, to draw boxes on."""
-
-    kind: Literal["frames"] = "frames"
-    video: str
-    stages: list[str]
-    frames: int = Field(DEFAULT_COUNT, ge=1, le=MAX_FRAMES)
-
-
-class TrainRequest(Request):
-    """Train on the reviewed frames of some runs, and then count the runs in `recount` again."""
-
-    kind: Literal["train"] = "train"
-    runs: list[str] = Field(min_length=1)
-    name: str = Field(min_length=1, max_length=200)
-    start_from: str | None = DEFAULT_DETECTOR
-    minutes: float = Field(DEFAULT_MINUTES, gt=0, le=24 * 60)
-    recount: list[str] = []
-
-
-JobRequest = Annotated[
-    CountRequest | RecountRequest | FramesRequest | TrainRequest, Field(discriminator="kind")
-]
 
 
 class Job(BaseModel):
@@ -91,6 +46,8 @@ class Job(BaseModel):
     share_done: float | None = None
     error: str = ""
     result: str = ""  # the id of the new run or model
+    comparison: Comparison | None = None  # of a trained model with the one that it started from
+    warnings: list[str] = []
 
     @property
     def is_active(self) -> bool:
@@ -100,16 +57,6 @@ class Job(BaseModel):
 class _Stored(BaseModel):
     format: Literal[1] = 1
     jobs: list[Job] = []
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """A request with its ids resolved: what the child is told, and where its result belongs."""
-
-    title: str
-    arguments: dict[str, Any]
-    parent: Path
-    name: str
 
 
 class Jobs:
@@ -153,9 +100,13 @@ class Jobs:
             return self._find(id_).model_copy()
 
     def submit(self, request: JobRequest) -> Job:
-        title = self._plan(request).title
+        """A request that is already under way gives that job, so sending it twice is safe."""
+        title = request.plan(self._workspace).title
         job = Job(id=secrets.token_hex(6), title=title, request=request, created=datetime.now(UTC))
         with self._changed:
+            for each in self._jobs:
+                if each.is_active and each.request == request:
+                    return each.model_copy()
             if sum(each.is_active for each in self._jobs) >= MAX_WAITING:
                 raise LimitError(f"{MAX_WAITING} jobs are waiting already")
             self._jobs.append(job)
@@ -174,44 +125,6 @@ class Jobs:
                 self._jobs.remove(job)
             self._save()
             return job.model_copy()
-
-    def _plan(self, request: JobRequest) -> _Plan:
-        space = self._workspace
-        match request:
-            case CountRequest():
-                video = space.video(request.video)
-                arguments: dict[str, Any] = {
-                    "footage": video,
-                    "model": space.model(request.model),
-                    "row_length": request.row_metres,
-                    "nearest_row": request.nearest_row,
-                }
-                title, parent, name = f"Count {video.name}", space.folder, video.stem
-            case RecountRequest():
-                review, footage = space.review(request.run), space.footage(request.run)
-                model = space.model(request.model)
-                arguments = {"run": review.folder, "footage": footage, "model": model}
-                title = f"Count {footage.name} with {Path(request.model).stem}"
-                first = footage.stem if is_labelling(review.result) else review.folder.name
-                parent, name = space.folder, f"{first} ({Path(request.model).stem})"
-            case FramesRequest():
-                video = space.video(request.video)
-                stages = check_stages(request.stages)
-                arguments = {"footage": video, "stages": stages, "frames": request.frames}
-                title, parent, name = f"Frames of {video.name}", space.folder / LABELS, video.stem
-            case TrainRequest():
-                reviews = [space.review(id_) for id_ in dict.fromkeys(request.runs)]
-                check_reviewed(reviews)
-                for id_ in request.recount:
-                    space.footage(id_)
-                arguments = {
-                    "runs": [review.folder for review in reviews],
-                    "start_from": space.model(request.start_from) if request.start_from else None,
-                    "minutes": request.minutes,
-                    "name": request.name,
-                }
-                title, parent, name = f"Train {request.name}", space.folder / MODELS, request.name
-        return _Plan(title, arguments, parent, name)
 
     def _work(self) -> None:
         while job := self._next():
@@ -238,7 +151,11 @@ class Jobs:
             return None
 
     def _run(self, job: Job, scratch: Path) -> None:
-        plan, out, errors = self._plan(job.request), scratch / "out", scratch / "errors.txt"
+        plan, out, errors = (
+            job.request.plan(self._workspace),
+            scratch / "out",
+            scratch / "errors.txt",
+        )
         order = scratch / "order.json"
         arguments = {**plan.arguments, "out": out}
         write_text(order, json.dumps([job.request.kind, arguments], default=str))
@@ -257,12 +174,18 @@ class Jobs:
             raise RunError(lines[-1] if lines else f"it stopped with status {child.returncode}")
         with self._changed:
             if job.state == "running":
-                self._finish(job, self._workspace.move_in(out, plan.parent, plan.name))
+                self._finish(job, plan, out)
 
-    def _finish(self, job: Job, folder: Path) -> None:
+    def _finish(self, job: Job, plan: Plan, out: Path) -> None:
+        if isinstance(job.request, ProposeRequest):
+            folder = out.replace(plan.parent / PROPOSALS).parent
+        else:
+            folder = self._workspace.move_in(out, plan.parent, plan.name)
         if isinstance(job.request, TrainRequest):
             job.result = self._workspace.path_of(folder)
-            for run in job.request.recount:
+            record = Record.model_validate_json((folder / RECORD).read_bytes())
+            job.comparison, job.warnings = record.comparison, record.warnings
+            for run in [] if job.comparison and job.comparison.rejected else job.request.recount:
                 self.submit(RecountRequest(run=run, model=job.result))
         else:
             job.result = self._workspace.id_of(folder)

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 from typing import Annotated
+from uuid import UUID
 
 from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -13,7 +14,8 @@ from starlette.background import BackgroundTask
 from croptally.review import state
 from croptally.review.frames import LabelFormat, export_frames
 from croptally.review.session import Correction
-from croptally.web.jobs import Job, JobRequest, Jobs
+from croptally.web.job_requests import JobRequest
+from croptally.web.jobs import Job, Jobs
 from croptally.web.workspace import ModelChoice, NotFoundError, RunList, Workspace
 
 MEDIA_TYPES = {
@@ -25,6 +27,8 @@ MEDIA_TYPES = {
 # A report has its own policy for its own script. The sandbox keeps it away from this API.
 REPORT_POLICY = "sandbox allow-scripts allow-modals; frame-ancestors 'none'"
 
+Name = Annotated[str, Query(max_length=500)]
+
 
 class Uploaded(BaseModel):
     video: str
@@ -32,6 +36,10 @@ class Uploaded(BaseModel):
 
 class Removed(BaseModel):
     moved_to: str
+
+
+class Naming(BaseModel):
+    title: str
 
 
 class HarvestRule(BaseModel):
@@ -47,14 +55,24 @@ def work_routes(space: Workspace, jobs: Jobs, max_upload_bytes: int) -> APIRoute
         return space.models()
 
     @routes.post("/videos", status_code=201, max_body_size=max_upload_bytes)
-    async def upload_video(
-        request: Request, name: Annotated[str, Query(max_length=500)]
-    ) -> Uploaded:
+    async def upload_video(request: Request, name: Name) -> Uploaded:
         """The body is the video itself. It is streamed to disk."""
         with space.receiving(name) as file:
             async for chunk in request.stream():
                 await run_in_threadpool(file.write, chunk)
             return Uploaded(video=await run_in_threadpool(space.keep_video, file, name))
+
+    @routes.put("/folders/{draft}", status_code=204, max_body_size=max_upload_bytes)
+    async def upload_frame(request: Request, draft: UUID, name: Name) -> None:
+        """The body is one picture of a folder of frames. The sender makes up `draft`."""
+        with space.frame_path(draft, name).open("wb") as file:
+            async for chunk in request.stream():
+                await run_in_threadpool(file.write, chunk)
+
+    @routes.post("/folders/{draft}", status_code=201)
+    def keep_folder(draft: UUID, name: Name, frames: int) -> Uploaded:
+        """All of the folder's pictures have been sent. It then serves as a video does."""
+        return Uploaded(video=space.keep_folder(draft, name, frames))
 
     @routes.get("/jobs")
     def list_jobs() -> list[Job]:
@@ -88,17 +106,30 @@ def run_routes(space: Workspace) -> APIRouter:
         review = space.review(run)
         return state.run_state(review, run, space.path_of(review.folder))
 
+    @routes.get("/{run}/summary")
+    def get_summary(run: str) -> state.RunSummary:
+        review = space.review(run)
+        return state.run_summary(review, run, space.path_of(review.folder))
+
+    @routes.put("/{run}/title")
+    def set_title(run: str, naming: Naming) -> state.RunSummary:
+        space.set_title(run, naming.title)
+        return get_summary(run)
+
     @routes.delete("/{run}")
     def remove_run(run: str) -> Removed:
         """Take a run off the list. Its folder is moved, never deleted."""
         return Removed(moved_to=space.path_of(space.remove(run)))
 
     @routes.post("/{run}/corrections")
-    def correct(run: str, correction: Annotated[Correction, Body()]) -> state.Corrected:
-        """The correction is on disk when this answers."""
+    def correct(
+        run: str, correction: Annotated[Correction, Body()], after: int | None = None
+    ) -> state.Corrected:
+        """It is on disk when this answers. With `after`, the run must be at that revision."""
         review = space.review(run)
         with review.lock:
-            answer = state.corrected_state(review, review.correct(correction))
+            changed = review.correct(correction, after)
+            answer = state.corrected_state(review, changed, correction.key)
         space.follow(review.folder)
         return answer
 

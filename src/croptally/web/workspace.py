@@ -10,6 +10,7 @@ import logging
 import os
 import re
 import secrets
+import shutil
 import threading
 import time
 from collections.abc import Iterator
@@ -17,24 +18,29 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
+from uuid import UUID
 
 from pydantic import BaseModel
 
+from croptally.core.card import ModelCard
 from croptally.core.errors import CroptallyError, InputError, RunError
 from croptally.detection.catalogue import DEFAULT_DETECTOR, bundled_detectors, find_model
 from croptally.detection.detector import Detector
 from croptally.media.footage import open_footage
-from croptally.media.photos import VIDEO_SUFFIXES
-from croptally.review.session import Review, files_lag, is_labelling, log_bytes
+from croptally.media.photos import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from croptally.review.proposals import PROPOSALS
+from croptally.review.session import Review, files_lag, is_labelling
 from croptally.review.state import RunSummary, run_summary
 from croptally.runs import layout
 from croptally.runs.harvest import HARVEST, write_harvest
 from croptally.runs.run import is_run
+from croptally.runs.title import TITLE, write_title
 
 VIDEOS, MODELS, LABELS, PRIVATE = "videos", "models", "labels", ".croptally"
 DOWNLOADS = (layout.REPORT, layout.COUNTS, layout.ORGANS, layout.TRACKS)
+SUMMARISED = (layout.RESULT, layout.CORRECTIONS, HARVEST, TITLE, PROPOSALS)
 MAX_DEPTH = 6  # of a run, below the served folder
-MAX_NAME_LETTERS = 60
+MAX_NAME_BYTES = 200  # file systems allow 255, and a number and a suffix may follow
 OPEN_RUNS = 8  # kept in memory
 
 log = logging.getLogger(__name__)
@@ -46,6 +52,7 @@ class NotFoundError(CroptallyError):
 
 class ModelChoice(BaseModel):
     id: str
+    name: str  # as the runs that it counted give it
     stages: tuple[str, ...]
     bundled: bool
 
@@ -73,7 +80,7 @@ class Workspace:
         summaries, problems = {}, []
         for id_, folder in self._search().items():
             try:
-                state = _stamp(folder / layout.RESULT), _stamp(folder / HARVEST), log_bytes(folder)
+                state = [_stamp(folder / name) for name in SUMMARISED]
                 known = self._summaries.get(id_)
                 if not known or known[0] != state:
                     known = state, run_summary(Review(folder), id_, self.path_of(folder))
@@ -109,6 +116,11 @@ class Workspace:
     def set_harvest(self, id_: str, stages: tuple[str, ...], share: float) -> None:
         review = self.review(id_)
         write_harvest(review.run, stages, share)
+        review.write_files()
+
+    def set_title(self, id_: str, title: str) -> None:
+        review = self.review(id_)
+        write_title(review.folder, title)
         review.write_files()
 
     def remove(self, id_: str) -> Path:
@@ -191,14 +203,33 @@ class Workspace:
         os.fsync(file.fileno())
         file.close()
         draft = Path(file.name)
+        return self._keep_footage(draft, name, PureWindowsPath(name).stem, draft.suffix)
+
+    def frame_path(self, draft: UUID, name: str) -> Path:
+        """Where to put one picture of a folder of frames. `keep_folder` claims them all."""
+        path = PureWindowsPath(name)
+        if path.suffix.lower() not in PHOTO_SUFFIXES:
+            raise InputError(f"{name}: not a picture ({', '.join(sorted(PHOTO_SUFFIXES))})")
+        folder = self.scratch().with_name(draft.hex)
+        folder.mkdir(exist_ok=True)
+        return folder / (safe_name(path.stem) + path.suffix)
+
+    def keep_folder(self, draft: UUID, name: str, frames: int) -> str:
+        folder = self.scratch().with_name(draft.hex)
+        try:
+            if (arrived := len(list(folder.glob("*")))) != frames or not arrived:
+                raise InputError(f"{name}: {arrived} of its {frames} pictures arrived")
+            return self._keep_footage(folder, name, name)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _keep_footage(self, draft: Path, name: str, stem: str, suffix: str = "") -> str:
         try:
             with open_footage(draft):
                 pass
         except CroptallyError as error:
             raise InputError(str(error).replace(str(draft), name)) from error
-        return self.move_in(
-            draft, self.folder / VIDEOS, PureWindowsPath(name).stem, draft.suffix
-        ).name
+        return self.move_in(draft, self.folder / VIDEOS, stem, suffix).name
 
     def video(self, name: str) -> Path:
         for path in (self.folder / VIDEOS).glob("*"):
@@ -222,11 +253,13 @@ class Workspace:
         choices = []
         for id_, path in self._model_files().items():
             try:
-                stages = _model_stages(path, _stamp(path))
+                card = _model_card(path, _stamp(path))
             except CroptallyError as error:
                 log.warning("croptally: %s", error)
                 continue
-            choices.append(ModelChoice(id=id_, stages=stages, bundled="/" not in id_))
+            choices.append(
+                ModelChoice(id=id_, name=card.name, stages=card.stages, bundled="/" not in id_)
+            )
         return choices
 
     def model(self, id_: str) -> Path:
@@ -264,7 +297,10 @@ class Workspace:
 def safe_name(name: str) -> str:
     """One visible file name that every system accepts, as near to `name` as it can be."""
     printable = "".join(letter if letter.isprintable() else "_" for letter in name)
-    stem = re.sub(r'[<>:"/\\|?*]', "_", printable)[:MAX_NAME_LETTERS].strip(". ") or "untitled"
+    stem = re.sub(r'[<>:"/\\|?*]', "_", printable).strip(". ") or "untitled"
+    if len(whole := stem.encode()) > MAX_NAME_BYTES:  # long names tend to differ at their ends
+        half = MAX_NAME_BYTES // 2
+        stem = (whole[:half] + b"~" + whole[-half:]).decode(errors="ignore")
     is_device = re.match(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", stem, re.IGNORECASE)
     return f"_{stem}" if is_device else stem
 
@@ -278,5 +314,5 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 @lru_cache(maxsize=256)
-def _model_stages(path: Path, stamp: object) -> tuple[str, ...]:
-    return Detector(path, threads=1).card.stages
+def _model_card(path: Path, stamp: object) -> ModelCard:
+    return Detector(path, threads=1).card

@@ -22,8 +22,22 @@ export function fill(element, ...children) {
   return element;
 }
 
+/**
+ * Show a list, touching only what has changed, so that the focus and a half-made click stay.
+ * An item's element is built again only when its `key` differs.
+ */
+export function list(element, items, build, key = JSON.stringify) {
+  const old = new Map([...element.children].map((child) => [child.listKey, child]));
+  const children = items.map((item) => old.get(key(item)) ?? Object.assign(build(item), { listKey: key(item) }));
+  for (const child of new Set(element.children).difference(new Set(children))) child.remove();
+  children.forEach((child, at) => element.children[at] === child || element.insertBefore(child, element.children[at] ?? null));
+  return element;
+}
+
 export const number = (value) => value.toLocaleString("en");
 export const percent = (share) => `${Math.round(share * 100)}%`;
+/** Never rounded up, so that a share below its target never reads as the target. */
+export const exactPercent = (share) => `${Math.floor(share * 1000 + 1e-6) / 10}%`;
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const dot = (colour) => h("i.dot", { style: { "--c": colour } });
 export const field = (label, input) => h("label.field", {}, h("span.note", {}, label), input);
@@ -35,7 +49,13 @@ export function clock(seconds) {
 
 /** A button that shows the key which does the same. */
 export function action(label, key, onclick, properties = {}) {
-  return h("button", { type: "button", onclick, ...properties }, label, key && h("kbd", {}, key));
+  return h("button", { type: "button", onclick, ...properties }, h("span", {}, label), key && h("kbd", {}, key));
+}
+
+/** Change an action's label. Without one, it is hidden. */
+export function relabel(button, label, properties = {}) {
+  if (label) button.firstChild.textContent = label;
+  return Object.assign(button, { hidden: !label }, properties);
 }
 
 export function sharesBar(stages) {
@@ -47,19 +67,12 @@ export function meter(share) {
   return h("progress", share === null ? {} : { value: share });
 }
 
-export function modelPicker(models, chosen) {
-  const options = models.map((model) =>
-    h("option", { value: model.id, selected: model.id === chosen }, `${modelName(model.id)} (${model.stages.join(", ")})`));
-  return h("select", {}, options);
-}
-
-export const modelName = (id) => id.replace(/^models\/|\.onnx$/g, "");
-
 let toastTimer;
+/** Say what has happened. It takes no clicks, unless it has a `button` to offer. */
 export function toast(message, { bad = false, button = null } = {}) {
   const box = fill(document.getElementById("toast"), h("span", {}, message), button);
   box.className = bad ? "shown failed" : "shown";
   box.onclick = () => { box.className = ""; };
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(box.onclick, bad || button ? 8000 : 2500);
+  toastTimer = setTimeout(box.onclick, bad || button ? 12_000 : 3000);
 }

@@ -1,79 +1,127 @@
-// Uploads and the server's jobs, as a list that keeps itself up to date.
-import { call, get, upload } from "./api.js";
-import { action, fill, h, meter, percent } from "./dom.js";
+// Uploads and the server's jobs. Asking for the jobs is also how every page knows that the server lives.
+import { call, insist, MAX_GIGABYTES, send, server, watch } from "./api.js";
+import { action, fill, h, list, meter, percent, plural, relabel } from "./dom.js";
 
-const POLL_MS = 600;
+const SILENCE_MS = 4000; // after which a server that hangs is taken for gone
+const WEAK_SCORE = 0.3;
+const LEAST_GAIN = 0.01;
 const uploads = new Set(); // they go on while the user moves between pages
 let sending = Promise.resolve();
+let [known, polls] = [null, 0];
 
+/** It sends "change", and "done" with each job that finishes. */
+export const jobs = Object.assign(new EventTarget(), { all: [] });
+const changed = () => jobs.dispatchEvent(new Event("change"));
+const isActive = (job) => job.state === "waiting" || job.state === "running";
+
+async function poll() {
+  const ticket = ++polls;
+  const all = await insist(() => call("GET", "/jobs", null, AbortSignal.timeout(SILENCE_MS)));
+  if (ticket !== polls) return;
+  const done = all.filter((job) => job.state === "done");
+  const news = known ? done.filter((job) => !known.has(job.id)) : [];
+  [jobs.all, known] = [all, new Set(done.map((job) => job.id))];
+  changed();
+  for (const detail of news) jobs.dispatchEvent(new CustomEvent("done", { detail }));
+}
+
+poll();
+watch(null, poll);
+server.addEventListener("change", changed);
 addEventListener("beforeunload", (event) => {
-  if ([...uploads].some((each) => each.state !== "failed")) event.preventDefault();
+  if ([...uploads].some(isActive)) event.preventDefault();
 });
 
-/** Send a file after those before it, then start the job that `request` describes. */
-export function uploadThenStart(file, request) {
+export async function startJob(request) {
+  await call("POST", "/jobs", request);
+  await poll();
+}
+
+/** `footage` is a video's File, or a folder as {name, frames}. Gives the name that it is stored under. */
+async function upload(footage, onProgress, signal) {
+  const files = footage.frames ?? [footage];
+  const total = files.reduce((sum, file) => sum + file.size, 0);
+  if (total > MAX_GIGABYTES * 1e9) throw new Error(`A video may have up to ${MAX_GIGABYTES} GB.`);
+  let sent = 0;
+  const progress = (bytes) => onProgress((sent + bytes) / total);
+  if (!footage.frames) return (await send("POST", "/videos", footage, progress, signal)).video;
+  const draft = `/folders/${crypto.randomUUID()}`;
+  for (const file of files) {
+    await send("PUT", draft, file, progress, signal);
+    sent += file.size;
+  }
+  return (await call("POST", `${draft}?${new URLSearchParams({ name: footage.name, frames: files.length })}`)).video;
+}
+
+/** Send footage after that before it, then start the job that `request` describes. Both outlast a restart. */
+export function uploadThenStart(footage, request) {
   const stop = new AbortController();
-  const entry = { id: crypto.randomUUID(), title: file.name, state: "waiting", task: "Uploading", share_done: 0 };
-  entry.cancel = () => { stop.abort(); uploads.delete(entry); };
+  const entry = { id: crypto.randomUUID(), title: footage.name, state: "waiting", task: "Uploading", share_done: 0, request };
+  const set = (changes) => { Object.assign(entry, changes); changed(); };
+  entry.end = () => {
+    if (!isActive(entry)) uploads.delete(entry);
+    stop.abort();
+    set({ state: "cancelled" });
+  };
   uploads.add(entry);
+  changed();
   sending = sending.then(async () => {
     try {
-      entry.state = "running";
-      const video = await upload(file, (share) => { entry.share_done = share; }, stop.signal);
-      if (video) await call("POST", "/jobs", { ...request, video });
+      stop.signal.throwIfAborted();
+      set({ state: "running" });
+      const video = await insist(() => upload(footage, (share) => set({ share_done: share }), stop.signal));
+      await insist(() => { stop.signal.throwIfAborted(); return startJob({ ...request, video }); });
       uploads.delete(entry);
+      changed();
     } catch (error) {
-      Object.assign(entry, { state: "failed", error: error.message });
+      if (!stop.signal.aborted) set({ state: "failed", error: error.message });
     }
   });
 }
 
-/** `onDone` is called when a job finishes. Those that finish while watched stay, with a link. */
-export function jobList(signal, { onDone, keepDone = false }) {
-  const element = h("section.card.jobs", { hidden: true, "aria-label": "Jobs" });
-  const rows = new Map();
-  const finished = new Set();
-  let first = true;
-
-  async function poll() {
-    const jobs = await get("/jobs");
-    const news = jobs.filter((job) => job.state === "done" && !finished.has(job.id));
-    for (const job of news) finished.add(job.id);
-    if (news.length && !first) await onDone();
-    first = false;
-    const isShown = (job) => (job.state === "done" ? keepDone && rows.has(job.id) : job.state !== "cancelled");
-    const shown = [...jobs.filter(isShown), ...uploads];
-    for (const [id, row] of rows) {
-      if (!shown.some((job) => job.id === id)) rows.delete(id) && row.element.remove();
-    }
-    for (const job of shown) {
-      if (!rows.has(job.id)) element.append(rows.set(job.id, jobRow(job, poll)).get(job.id).element);
-      rows.get(job.id).update(job);
-    }
-    element.hidden = !shown.length;
-  }
-
-  // A failed poll is not worth a message: the server may be restarting.
-  const loop = () => signal.aborted || poll().catch(() => {}).then(() => setTimeout(loop, POLL_MS));
-  loop();
-  return { element, poll };
+export function statusOf(job) {
+  const { state, task, share_done: share, error } = job;
+  if (isActive(job) && !server.answers) return "Stopped. It starts again when croptally does.";
+  return { waiting: "Waiting", done: state === "done" && outcomeOf(job), cancelled: "Cancelled", failed: error }[state]
+    ?? `${task || "Starting"}${share === null ? "" : ` · ${percent(share)}`}`;
 }
 
-function jobRow(job, poll) {
+function outcomeOf({ comparison, warnings }) {
+  if (!comparison) return ["Done.", ...warnings].join(" ");
+  const { before, after, photos, held_out: isHeldOut, rejected } = comparison;
+  const scores = `${before === null ? "" : `${percent(before)} before, `}${percent(after)} after`;
+  const verdict = rejected ? "That is worse, so the model that it started from is kept."
+    : after < WEAK_SCORE || (before !== null && after - before < LEAST_GAIN) ? "It has learnt little. More frames or more minutes may help." : "";
+  return [`Score (mAP50) on ${plural(photos, "frame")} that it ${isHeldOut ? "did not learn" : "learnt"} from: ${scores}.`, verdict, ...warnings].join(" ");
+}
+
+/** The jobs that pass `isShown`. One that has ended stays until it is dismissed. */
+export function jobList(signal, isShown) {
+  const element = h("section.card.jobs", { ariaLabel: "Jobs" });
+  function update() {
+    const shown = [...jobs.all, ...uploads].filter(isShown);
+    list(element, shown, jobRow, (job) => job.id).hidden = !shown.length;
+    shown.forEach((job, at) => element.children[at].update(job));
+  }
+  jobs.addEventListener("change", update, { signal });
+  update();
+  return element;
+}
+
+function jobRow(job) {
   const status = h("div");
-  const cancel = job.cancel ?? (() => call("DELETE", `/jobs/${job.id}`));
-  const button = action("", "", async () => { await cancel(); await poll(); });
+  const button = action("", "", job.end ?? (() => call("DELETE", `/jobs/${job.id}`).then(poll)));
   let shown;
 
-  function update({ state, task, share_done: share, error, result, request }) {
-    const text = { waiting: "Waiting", done: "Done", failed: error }[state]
-      ?? `${task || "Starting"}${share === null ? "" : ` · ${percent(share)}`}`;
+  function update(now) {
+    const text = statusOf(now);
     if (text === shown) return;
     shown = text;
-    const link = state === "done" && request.kind !== "train" && h("a", { href: `#/runs/${result}` }, "Open the new count");
-    fill(status, state === "running" && meter(share), h(state === "failed" ? "p.error" : "p.note", {}, link || text));
-    fill(button, state === "waiting" || state === "running" ? "Cancel" : "Dismiss");
+    const opens = now.state === "done" && { count: "Open the count", recount: "Open the new count", frames: "Open the frames" }[now.request.kind];
+    fill(status, now.state === "running" && server.answers && meter(now.share_done),
+      h(now.state === "failed" ? "p.error" : "p.note", {}, opens ? h("a", { href: `#/runs/${now.result}` }, opens) : text));
+    relabel(button, isActive(now) ? "Cancel" : "Dismiss");
   }
 
-  return { update, element: h("div.job", {}, h("div", {}, h("h3", {}, job.title), status), button) };
+  return h("div.job", { update }, h("div", {}, h("h3", {}, job.title), status), button);
 }

@@ -1,197 +1,193 @@
-// Reviewing organ by organ. A corrected tile stays where it is until the order is chosen again.
+// The Gallery: reviewing one by one. A corrected tile stays where it is until the order is chosen again.
 import { get } from "./api.js";
-import { action, clock, dot, fill, h, number, percent, plural, toast } from "./dom.js";
-import { closeUp, stageButtons, stageKeys } from "./parts.js";
+import { action, clock, dot, fill, h, number, percent, plural, relabel } from "./dom.js";
+import { kept } from "./forms.js";
+import { bringIntoView, closeUp, placeOver } from "./parts.js";
+import { verdicts } from "./verdicts.js";
 
+const byDoubt = (a, b) => a.certainty - b.certainty;
 const ORDERS = {
-  doubt: ["Doubtful first", (a, b) => a.certainty - b.certainty],
+  doubt: ["Doubtful first", byDoubt],
+  stage: ["By stage", byDoubt],
   row: ["Along the row", (a, b) => (a.position ?? a.seconds) - (b.position ?? b.seconds)],
 };
-const FIRST_TILES = 120; // of each stage; "Show more" adds the rest in larger steps
+const FIRST_TILES = 120; // of each group; "Show more" adds the rest in larger steps
+const isOut = (organ) => organ.review === "rejected" || organ.review === "behind";
 
 export function organsTab(store, signal, place) {
-  const galleries = h("div.stack");
-  const inspector = h("aside.card.inspector");
-  const picture = h("div");
+  const { selection } = store;
+  const [galleries, picture, facts] = [h("div.stack"), h("div.picture"), h("p.note")];
   const tiles = new Map();
-  const held = new Set(); // chosen together with the current one
-  let groups = [];
-  let current = null;
-  let merging = null; // the organ that waits for its twin
-  const order = h("select", { "aria-label": "Order", onchange: () => { order.blur(); arrange(); } },
-    Object.entries(ORDERS).map(([value, [title]]) => h("option", { value }, title)));
+  const reveals = new Map(); // by group, what shows its first so many tiles
+  const panel = verdicts(store, { moveOn });
+  const order = kept(h("select", { ariaLabel: "Order" }, Object.entries(ORDERS).map(([value, [title]]) => h("option", { value }, title))), "order");
+  const several = action("Choose several", "", () => selection.setMode({ several: !selection.several }));
+  const toFrame = action("Frame", "F", openFrame, { hidden: !store.run.cover });
+  const restoreAll = action("", "", () => store.correct({ action: "restore" }));
+  const inspector = h("aside.card.inspector", {}, panel.asking, picture, h("div", {}, panel.heading, facts), panel.stages,
+    h("div.buttons", {}, Object.values(panel.buttons), toFrame),
+    h("p.note.keys", {}, "Arrows move. Space, Ctrl-click or Shift-click chooses several."));
+  let groups = store.place.groups;
+  let pictured;
 
-  const targets = () => [...new Set([...held, current])].filter((id) => store.organs.has(id));
-  const sequence = () => groups.flatMap((group) => group.ids).filter((id) => store.organs.has(id));
+  const groupOf = (id) => groups.find((group) => group.ids.includes(id));
+  const sequence = (among = groups) => among.flatMap((group) => group.ids).filter((id) => store.organs.has(id));
 
   function arrange() {
     const organs = [...store.organs.values()].sort(ORDERS[order.value][1]);
-    const isOut = (organ) => organ.review === "rejected";
-    tiles.clear();
-    groups = [
-      ...store.stages.map((stage) => newGroup([dot(stage.colour), stage.name], organs.filter((o) => o.stage === stage.name && !isOut(o)))),
-      newGroup("Rejected", organs.filter(isOut)),
-    ].filter((group) => group.ids.length);
-    fill(galleries, groups.map((group) => group.element), !groups.length && h("p.empty", {}, "Nothing was counted. Organs can be added under Frames."));
-    select(store.organs.has(current) ? current : sequence()[0] ?? null, false);
+    const group = (kind, stage, test) => ({ kind, stage, shown: FIRST_TILES, ids: organs.filter(test).map((organ) => organ.id) });
+    groups = store.place.groups = [
+      ...(order.value === "stage" ? store.stages.map(({ name }) => group("counted", name, (o) => o.stage === name && !isOut(o)))
+        : [group("counted", null, (organ) => !isOut(organ))]),
+      ...["behind", "rejected"].map((kind) => group(kind, null, (organ) => organ.review === kind)),
+    ];
+    draw();
   }
 
-  function newGroup(title, organs) {
-    const ids = organs.map((organ) => organ.id);
-    const grid = h("div.tiles", { role: "listbox", "aria-multiselectable": true, "aria-label": "Organs" });
-    const more = action("", "", () => reveal(grid.children.length + 5 * FIRST_TILES));
+  function draw() {
+    tiles.clear();
+    fill(galleries,
+      !sequence(groups.filter((group) => group.kind === "counted")).length && h("p.empty", {}, "Nothing was counted. What was missed can be added under Frames."),
+      groups.filter((group) => group.ids.length).map(drawGroup));
+  }
+
+  function drawGroup(group) {
+    const { kind, stage, ids } = group;
+    const title = { behind: "Left out, in farther rows", rejected: "Rejected" }[kind] ?? stage;
+    const grid = h("div.tiles", { role: "listbox", ariaMultiSelectable: true, ariaLabel: title ?? store.run.noun });
+    const more = action("", "", () => reveal(group.shown + 5 * FIRST_TILES));
     function reveal(count) {
+      group.shown = count;
       for (const id of ids.slice(grid.children.length, count)) {
         grid.append(tiles.set(id, h("div.tile", { role: "option", onclick: (event) => click(id, event) })).get(id));
         paint(id);
       }
-      fill(more, `Show more (${number(ids.length - grid.children.length)} left)`).hidden = grid.children.length >= ids.length;
+      relabel(more, ids.length > count && `Show more (${number(ids.length - count)} left)`);
     }
-    reveal(FIRST_TILES);
-    return { ids, reveal, element: h("section.group", {}, h("h3", {}, title), grid, more) };
+    reveals.set(group, reveal);
+    reveal(group.shown);
+    return h(`section.group.${kind}-group`, {},
+      title && h("div.row.between", {}, h("h3", {}, stage && dot(store.colour(stage)), title), kind === "behind" && restoreAll), grid, more);
+  }
+
+  /** The address of an added organ's picture changes when its box is moved. */
+  function portrait(organ) {
+    const src = store.url(`organs/${organ.id}.jpg${organ.review === "added" ? `?${store.run.totals.revision}` : ""}`);
+    return h("div.portrait", {}, h("img", { loading: "lazy", alt: "", draggable: false, src }), placeOver(h("i"), organ.mark));
   }
 
   function paint(id) {
     const [tile, organ] = [tiles.get(id), store.organs.get(id)];
-    if (!tile) return;
     tile.hidden = !organ;
-    if (!organ) return;
-    const verdict = organ.review === "rejected" ? "✕" : organ.review ? "✓" : percent(organ.certainty);
-    const image = store.run.cover && (tile.querySelector("img") ?? h("img", { loading: "lazy", alt: "", draggable: false, src: store.url(`organs/${id}.jpg`) }));
-    fill(tile, image, h("p", {}, String(id), h("span", {}, verdict)));
+    if (!organ || tile.organ === organ) return;
+    tile.organ = organ;
+    const verdict = organ.review === "rejected" ? "✕" : organ.review && !isOut(organ) ? "✓" : percent(organ.certainty);
+    const image = store.run.cover && ((organ.review !== "added" && tile.querySelector(".portrait")) || portrait(organ));
+    fill(tile, image, h("small", {}, String(id)), h("p", {}, h("span", {}, organ.stage), h("span", {}, verdict)));
     tile.style.setProperty("--c", store.colour(organ.stage));
     tile.className = `tile ${organ.doubtful ? "doubtful" : organ.review}`;
-    tile.ariaLabel = `Organ ${id}, ${organ.stage}`;
-    tile.ariaSelected = id === current || id === merging || held.has(id);
-    tile.ariaCurrent = id === current;
+    tile.title = tile.ariaLabel = `#${id}, ${organ.stage}`;
   }
 
-  function select(id, scroll = true) {
-    const before = current;
-    current = id;
-    const group = groups.find((each) => each.ids.includes(id));
-    if (group && !tiles.has(id)) group.reveal(group.ids.indexOf(id) + FIRST_TILES);
-    [before, id].forEach(paint);
-    if (scroll) tiles.get(id)?.scrollIntoView({ block: "nearest" });
-    inspect();
-    showPicture(id);
+  function update() {
+    const { current, twin } = selection;
+    const known = new Set(groups.flatMap((group) => group.ids));
+    const news = [...store.organs.values()].filter((organ) => !known.has(organ.id));
+    for (const organ of news) groups.find(({ kind, stage }) => (isOut(organ) ? kind === organ.review : (stage ?? organ.stage) === organ.stage)).ids.push(organ.id);
+    if (news.length) draw();
+    const group = groupOf(current);
+    if (group && !tiles.has(current)) reveals.get(group)(group.ids.indexOf(current) + FIRST_TILES);
+    const [chosen, waiting] = [new Set([...selection.ids, twin]), store.waitingIds];
+    for (const [id, tile] of tiles) {
+      paint(id);
+      for (const [state, is] of [["ariaSelected", chosen.has(id)], ["ariaCurrent", id === current], ["ariaBusy", waiting.has(id)]]) {
+        if (tile[state] !== String(is)) tile[state] = is;
+      }
+    }
+    const { left_out: leftOut } = store.run.totals;
+    relabel(restoreAll, leftOut > 0 && `Restore all ${number(leftOut)}`);
+    several.ariaPressed = selection.several;
+    inspect(store.organs.get(selection.held.size === 1 ? selection.ids[0] : current));
   }
 
-  function release() {
-    const ids = [...held, merging];
-    held.clear();
-    merging = null;
-    ids.forEach(paint);
-    inspect();
+  function inspect(organ) {
+    panel.update();
+    inspector.hidden = !store.organs.size;
+    toFrame.disabled = !organ;
+    const { row_metres: metres } = store.run;
+    const where = organ && (metres && organ.position !== null ? `${(organ.position * metres).toFixed(1)} m` : clock(organ.seconds));
+    facts.textContent = !organ || selection.ids.length > 1 ? ""
+      : `${(!isOut(organ) && organ.review) || `${percent(organ.certainty)} sure`} · seen ${plural(organ.sightings, "time")} · at ${where}`;
+    if (organ !== pictured) showPicture(pictured = organ);
+    if (selection.current > 0 && location.hash.split("/")[3] !== "frames") replaceHash(`#${store.path}/organs/${selection.current}`);
   }
+
+  function replaceHash(hash) {
+    if (location.hash !== hash && location.hash.startsWith(`#${store.path}`)) history.replaceState(null, "", hash);
+  }
+
+  /** Its own picture at once, so that a verdict is never given on the one before. */
+  async function showPicture(organ) {
+    fill(picture, store.run.cover && h("div.closeup", {}, organ && portrait(organ)));
+    const [best] = organ && store.run.cover ? await get(`${store.path}/organs/${organ.id}/sightings`) : [];
+    const frame = best?.box && organ === pictured && await get(`${store.path}/frames/${best.frame}`);
+    if (!frame) return;
+    const close = closeUp(store, frame, organ.id, frame.expected[organ.id] ?? best.box, openFrame);
+    close.querySelector("img").onload = () => organ === pictured && fill(picture, close);
+  }
+
+  const follow = () => bringIntoView(tiles.get(selection.current));
 
   function click(id, event) {
-    if (merging !== null && id !== merging) {
-      select(id);
-      return merge();
-    }
-    if (event.shiftKey) {
-      const ids = sequence();
-      const [from, to] = [ids.indexOf(current), ids.indexOf(id)].sort((a, b) => a - b);
-      for (const each of ids.slice(Math.max(from, 0), to + 1)) paint(held.add(each) && each);
-    } else if (event.ctrlKey || event.metaKey) {
-      held.add(current).add(id);
-    } else {
-      release();
-    }
-    return select(id);
+    if (!event.shiftKey || selection.current === null || selection.twin !== null) return panel.pick(id, event);
+    const ids = sequence();
+    const [from, to] = [ids.indexOf(selection.current), ids.indexOf(id)];
+    return selection.extend(from < to ? ids.slice(from, to + 1) : ids.slice(to, from + 1).reverse());
   }
 
   function step(by) {
     const ids = sequence();
-    select(ids[Math.min(Math.max(ids.indexOf(current) + by, 0), ids.length - 1)] ?? null);
+    selection.move(ids[Math.min(Math.max(ids.indexOf(selection.current) + by, 0), ids.length - 1)] ?? null);
+    follow();
   }
 
-  const columns = () => getComputedStyle(tiles.get(current)?.parentElement ?? galleries).gridTemplateColumns.split(" ").length;
-
-  /** Moves on at once, so that the next key is for the next organ however slow the answer is. */
-  function judge(correction) {
-    const organs = targets();
-    if (!organs.length) return;
-    release();
-    step(1);
-    store.correct({ ...correction, organs });
+  /** Never from the counted into the others, which a run of confirmations would restore. */
+  function moveOn(judged) {
+    const { kind } = groupOf(judged.at(-1)) ?? {};
+    const [ids, done] = [sequence(groups.filter((group) => group.kind === kind)), new Set(judged)];
+    selection.suggest(ids[ids.findLastIndex((id) => done.has(id)) + 1] ?? judged.at(-1));
+    follow();
   }
 
-  async function merge() {
-    const organs = [...new Set([merging, ...targets()])].filter((id) => id !== null);
-    if (organs.length < 2) {
-      merging = merging === null ? current : null;
-      return inspect();
-    }
-    release();
-    await store.correct({ action: "merge", organs });
-    select(organs[0]);
-    return toast(`${organs.join(" and ")} now count as one`);
+  function openFrame() {
+    if (pictured && store.run.cover) location.hash = `#${store.path}/frames/-${pictured.id}`;
   }
 
-  async function openFrame() {
-    const [best] = current === null ? [] : await get(`${store.path}/organs/${current}/sightings`);
-    if (best && store.run.cover) location.hash = `#${store.path}/frames/${best.frame}-${current}`;
-  }
+  const columns = () => getComputedStyle(tiles.get(selection.current)?.parentElement ?? galleries).gridTemplateColumns.split(" ").length;
 
-  async function showPicture(id) {
-    const [best] = id === null || !store.run.cover ? [] : await get(`${store.path}/organs/${id}/sightings`);
-    const frame = best && id === current && await get(`${store.path}/frames/${best.frame}`);
-    if (id !== current) return;
-    const alone = id !== null && store.run.cover && h("div.closeup", {}, h("img.alone", { src: store.url(`organs/${id}.jpg`), alt: "" }));
-    fill(picture, frame ? closeUp(store, frame, id, best.box, openFrame) : alone);
-  }
-
-  const setStage = (stage) => judge({ action: "stage", stage });
-  const confirm = () => (merging === null ? judge({ action: "confirm" }) : merge());
-  const reject = () => judge({ action: "reject" });
-
-  function inspect() {
-    const organ = store.organs.get(current);
-    inspector.hidden = !organ;
-    if (!organ) return;
-    const count = targets().length;
-    const { row_metres: metres } = store.run;
-    const where = metres && organ.position !== null ? `${(organ.position * metres).toFixed(1)} m` : clock(organ.seconds);
-    const facts = [organ.review || `${percent(organ.certainty)} sure`, `seen ${plural(organ.sightings, "time")}`, `at ${where}`];
-    fill(inspector, picture, h("div.stack", {},
-      h("div", {}, h("h2", {}, count > 1 ? `${count} organs` : `Organ ${organ.id}`), h("p.note", {}, facts.join(" · "))),
-      merging !== null && h("p.banner.good", {}, `Choose the organ that is the same as ${merging}.`),
-      stageButtons(store, organ.review === "rejected" ? null : organ.stage, setStage),
-      h("div.buttons", {},
-        action(organ.review === "rejected" ? "Restore" : "Confirm", "Enter", confirm),
-        action("Reject", "X", reject),
-        action(count > 1 ? "Merge" : merging === null ? "Same as…" : "Cancel", "M", merge),
-        store.run.cover && action("Frame", "F", openFrame)),
-      h("p.note.keys", {}, "Arrows move. Space, Ctrl-click or Shift-click chooses several.")));
-  }
-
-  store.addEventListener("change", ({ detail: ids }) => {
-    const known = new Set(groups.flatMap((group) => group.ids));
-    if (ids.some((id) => store.organs.has(id) && !known.has(id))) return arrange();
-    ids.forEach(paint);
-    return select(store.organs.has(current) ? current : sequence()[0] ?? null, false);
+  order.addEventListener("change", () => { order.blur(); arrange(); update(); });
+  for (const source of [store, selection]) source.addEventListener("change", update, { signal });
+  store.addEventListener("reveal", ({ detail: { frame } }) => {
+    if (frame) location.hash = `#${store.path}/frames/${frame}`;
+    else follow();
   }, { signal });
 
-  current = Number(place);
-  arrange();
+  if (groups) draw();
+  else arrange();
+  const wanted = place === "behind" ? sequence(groups.filter((group) => group.kind === place))[0] : Number(place);
+  if (store.organs.has(wanted) && wanted !== selection.current) selection.suggest(wanted);
+  else if (selection.current === null) selection.suggest(sequence(groups.filter((group) => group.kind === "counted"))[0] ?? null);
+  update();
+
   const keys = {
-    ...stageKeys(store, setStage),
+    ...panel.keys,
     ArrowLeft: () => step(-1),
     ArrowRight: () => step(1),
     ArrowUp: () => step(-columns()),
     ArrowDown: () => step(columns()),
-    " ": () => { held.delete(current) || held.add(current); inspect(); },
-    Enter: confirm,
-    x: reject,
-    Delete: reject,
-    m: merge,
+    Delete: panel.keys.x,
     f: openFrame,
-    Escape: release,
   };
-  const element = h("div.split", {},
-    h("div.card.stack", {}, h("div.row.between", {}, h("p.note", {}, "Choose an organ, then confirm or correct it."), order), galleries),
-    inspector);
-  return { element, keys };
+  const element = h("div.split", {}, h("div.card.stack", {}, h("div.row.between", {}, order, several), galleries), inspector);
+  return { element, keys, arrive: () => place === "behind" && tiles.get(wanted)?.scrollIntoView({ block: "center" }) };
 }

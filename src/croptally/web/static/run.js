@@ -1,126 +1,151 @@
-// A run's page: its totals above three tabs. A tab is {element, keys}, where keys maps event.key.
-import { call } from "./api.js";
-import { action, dot, field, fill, h, number, percent, plural, sharesBar } from "./dom.js";
+// A run's page: its totals above three tabs. A tab is {element, keys, ready, arrive}.
+import { call, download, watch } from "./api.js";
+import { action, dot, exactPercent, field, fill, h, list, number, plural, sharesBar } from "./dom.js";
+import { decimalInput, dialog } from "./forms.js";
 import { framesTab } from "./frames.js";
-import { runTitle } from "./home.js";
+import { listenForKeys } from "./input.js";
 import { organsTab } from "./organs.js";
 import { RunStore } from "./store.js";
 import { trainTab } from "./train.js";
+import { describe } from "./words.js";
 
 export async function runPage(id, signal) {
   const store = await RunStore.open(id);
-  const { run } = store;
-  const isCount = run.kind === "count";
-  document.title = `${runTitle(run)} · croptally`;
+  const isCount = store.run.kind === "count";
   const tabs = {
-    ...(isCount && { organs: ["Organs", organsTab] }),
-    ...(run.frames.length && { frames: ["Frames", framesTab], train: [isCount ? "Fine-tune" : "Train", trainTab] }),
+    ...(isCount && { organs: ["Gallery", organsTab] }),
+    ...(store.run.frames.length && { frames: ["Frames", framesTab], train: [isCount ? "Fine-tune" : "Train", trainTab] }),
   };
-  const [totals, links, body] = [h("section.card.totals"), h("nav.tabs"), h("div")];
-  const undo = action("Undo", "Z", () => store.undo());
-  const rule = harvestDialog(store);
+  const [title, notices, body] = [h("h1.title"), h("div.stack"), h("div")];
+  const links = h("nav.tabs", {}, Object.entries(tabs).map(([key, [words]]) => h("a", { href: `#/runs/${id}/${key}` }, words)));
+  const turnButton = (turn, sign, words, key) => action([sign, h("span.roomy", {}, ` ${words}`)], key, () => store.turn(turn), { ariaLabel: words });
+  const turns = { undo: turnButton("undo", "↶", "Undo", "Z"), redo: turnButton("redo", "↷", "Redo", "Y") };
+  const [rule, naming] = [harvestDialog(store), nameDialog(store)];
+  const totals = totalsCard(store, rule.ask);
   let tab = null;
   let leaving = new AbortController();
 
-  function showTotals() {
-    undo.disabled = !store.run.totals.corrections;
-    drawTotals(totals, store.run, rule.ask);
+  function update() {
+    const { run } = store;
+    document.title = `${title.textContent = run.title} · croptally`;
+    for (const [turn, button] of Object.entries(turns)) {
+      const step = store.next(turn);
+      Object.assign(button, { disabled: step === null, title: step ? `${button.ariaLabel}: ${describe(step, run.noun)}` : "" });
+    }
+    totals.update();
+    list(notices, [!run.complete && "incomplete", run.warnings.length && run.warnings].filter(Boolean), notice).hidden = !notices.children.length;
   }
 
-  function show(name, place) {
-    if (!Object.hasOwn(tabs, name)) [name] = Object.keys(tabs);
+  async function show(wanted, place) {
+    const name = Object.hasOwn(tabs, wanted) ? wanted : store.place.tab ?? Object.keys(tabs)[0];
+    store.place.tab = name;
     leaving.abort();
     leaving = new AbortController();
-    fill(links, Object.entries(tabs).map(([key, [title]]) =>
-      h("a", { href: `#/runs/${id}/${key}`, "aria-current": key === name }, title)));
-    tab = tabs[name][1](store, AbortSignal.any([signal, leaving.signal]), place);
-    fill(body, tab.element);
+    if (name !== wanted) history.replaceState(null, "", `#/runs/${id}/${name}`);
+    for (const link of links.children) link.ariaCurrent = link.hash.endsWith(name);
+    const opened = tabs[name][1](store, AbortSignal.any([signal, leaving.signal]), place);
+    fill(body, (tab = opened).element);
+    await opened.ready;
+    return { name, arrive: opened.arrive };
   }
 
-  addEventListener("keydown", (event) => {
-    if (event.target.closest("input, select, dialog") || event.altKey) return;
-    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-    // Enter and Space press the button that the Tab key has reached.
-    if ((key === "Enter" || key === " ") && event.target.closest("a, button, summary")) return;
-    const handler = key === "z" ? () => store.undo() : !(event.ctrlKey || event.metaKey) && tab?.keys?.[key];
-    if (handler) {
-      event.preventDefault();
-      if (!event.repeat || key.startsWith("Arrow")) handler(event); // a held key must not judge a whole row
-    }
-  }, { signal });
-  // A click would leave the focus on its button, and Enter would then press that again.
-  addEventListener("click", (event) => event.detail && event.target.closest("a, button")?.blur(), { signal });
-  store.addEventListener("change", showTotals);
-  showTotals();
+  const [undo, redo] = [() => store.turn("undo"), () => store.turn("redo")];
+  const turnKeys = { z: undo, "Ctrl+z": undo, y: redo, "Ctrl+y": redo, "Shift+z": redo, "Ctrl+Shift+z": redo };
+  listenForKeys(() => (store.place.tab === "train" ? {} : { ...tab?.keys, ...turnKeys }), signal);
+  store.addEventListener("change", update, { signal });
+  watch(signal, () => store.refresh().catch((error) => {
+    if (error.status !== 404) throw error;
+    leaving.abort();
+    tab = null;
+    fill(element, h("p.banner.bad", {}, `${store.run.title} has been removed or moved. `, h("a", { href: "/" }, "Back to the list")));
+  }));
+  update();
 
   const element = h("div.stack.wide", {},
     h("header.row.between", {},
-      h("div.row", {}, h("a.brand", { href: "#/", title: "All counts" }, "croptally"), h("span.soft", {}, "/"), h("h1.title", {}, runTitle(run))),
+      h("div.row", {}, h("a.brand", { href: "#/", title: "All counts" }, "croptally"), h("span.soft", {}, "/"), title),
       h("div.row", {},
         isCount && h("a.button.primary", { href: store.url("files/report.html"), target: "_blank" }, "Report"),
-        moreMenu(store))),
-    !run.complete && h("p.banner.bad", {}, h("b", {}, "This count is incomplete. "), "It covers only the footage that was read."),
-    totals,
-    run.warnings.length > 0 && h("details.banner.warn", { open: run.warnings.length < 3 },
-      h("summary", {}, plural(run.warnings.length, "warning")),
-      run.warnings.map(([when, message]) => h("p", {}, h("b", {}, when), ` ${message}`))),
-    h("div.row.between.tabbar", {}, links, undo),
-    body, rule.element);
+        moreMenu(store, naming.ask, signal))),
+    totals.element, notices,
+    h("div.row.between.tabbar", {}, links, h("div.row", {}, Object.values(turns))),
+    body, rule.element, naming.element);
   return { element, show };
 }
 
-function drawTotals(element, { kind, totals }, askRule) {
-  const isCount = kind === "count";
-  const figure = (label, value, note, id = "") =>
-    h("div", {}, h("p.note", {}, label), h("p", {}, h("b.medium", { id }, value), isCount && h("span.note", {}, ` ${note}`)));
-  const range = ([low, high]) => (low === high ? "" : `${number(low)}–${number(high)}`);
-  const isReady = totals.ready_share >= totals.ready_target;
-  fill(element,
-    h("div.figures", { title: isCount ? "Beside each count is its 90% range, for the organs that the camera saw." : "" },
-      figure(isCount ? "Counted · 90% range" : "Boxes", number(totals.total), range(totals.total_range), "total"),
-      totals.stages.map((stage, index) => figure([dot(stage.colour), stage.name], number(stage.count), range(stage.range), `stage-${index}`)),
-      isCount && h("button.ready", { onclick: askRule, title: "Set when the row is ready" },
-        h("span.note", {}, `Ready · target ${percent(totals.ready_target)}`),
-        h("span.row", {}, h("b.medium", {}, percent(totals.ready_share)), h(isReady ? "span.pill.good" : "span.pill.warn", {}, isReady ? "Ready" : "Not yet")))),
-    sharesBar(totals.stages));
+function notice(warnings) {
+  if (warnings === "incomplete") return h("p.banner.bad", {}, h("b", {}, "This count is incomplete. "), "It gives no verdict on the harvest.");
+  return h("details.banner.warn", { open: warnings.length < 3 },
+    h("summary", {}, plural(warnings.length, "warning")),
+    warnings.map(([when, message]) => h("p", {}, h("b", {}, when), ` ${message}`)));
 }
 
-function moreMenu(store) {
-  const { run } = store;
-  const file = (name, label) => h("a", { href: store.url(`files/${name}`), download: `${runTitle(run)} ${name}` }, label);
+function totalsCard(store, askRule) {
+  const isCount = store.run.kind === "count";
+  const [figures, bar, behind] = [h("div.contents"), h("div"), h("a.note", { href: `#${store.path}/organs/behind` })];
+  const ready = h("button.ready", { onclick: askRule, title: "Set when the row is ready" });
+  const figure = (label, count, [low, high], id) => h("div", {}, h("p.note", {}, label),
+    h("p", {}, h("b.medium", { id }, number(count)), isCount && low < high && h("span.note", {}, ` ${number(low)}–${number(high)}`)));
+
+  function update() {
+    const { totals, noun } = store.run;
+    fill(figures,
+      figure(isCount ? noun[0].toUpperCase() + noun.slice(1) : "Boxes", totals.total, totals.total_range, "total"),
+      totals.stages.map((stage, index) => figure([dot(stage.colour), stage.name], stage.count, stage.range, `stage-${index}`)));
+    fill(ready,
+      h("span.note", {}, `Ready · target ${exactPercent(totals.ready_target)}`),
+      h("span.row", {}, h("b.medium", {}, exactPercent(totals.ready_share)), h(totals.ready ? "span.pill.good" : "span.pill.warn", {}, totals.ready ? "Ready" : "Not yet")));
+    ready.hidden = !isCount || totals.ready === null;
+    fill(bar, sharesBar(totals.stages));
+    fill(behind, `${number(totals.left_out)} left out, in farther rows`).hidden = !totals.left_out;
+    if (!store.organs.values().some((organ) => organ.review === "behind")) behind.removeAttribute("href");
+    else behind.href = `#${store.path}/organs/behind`;
+  }
+
+  const element = h("section.card.totals", {}, h("div.figures", {}, figures, ready), bar,
+    isCount && h("p.row.between", {}, h("span.note.roomy", {}, "Beside each count is its 90% range, for what the camera saw."), behind));
+  return { element, update };
+}
+
+function moreMenu(store, rename, signal) {
+  const file = (name, label) => action(label, "", () => download(`${store.path}/files/${name}`, `${store.run.title} ${name}`));
   const remove = async () => {
-    if (!confirm(`Take ${runTitle(run)} off the list? Its files move to .croptally/removed.`)) return;
+    if (!confirm(`Take ${store.run.title} off the list? Its files move to .croptally/removed.`)) return;
     await call("DELETE", store.path);
     location.hash = "#/";
   };
-  const menu = h("details.menu", {}, h("summary.button", {}, "More"), h("div.card", { onclick: () => { menu.open = false; } },
-    run.kind === "count" && [
-      file("report.html", "Save the report"), file("organs.csv", "Organs (CSV)"),
+  const close = () => { menu.open = false; };
+  const menu = h("details.menu", { onkeydown: (event) => event.key === "Escape" && close() }, h("summary.button", {}, "More"), h("div.card", { onclick: close },
+    store.run.kind === "count" && [
+      file("report.html", "Save the report"), file("organs.csv", "Every one (CSV)"),
       file("counts.json", "Counts (JSON)"), file("tracks.txt", "Tracks (MOT)"),
     ],
-    action("Remove from the list", "", remove)));
+    action("Rename", "", rename), action("Remove from the list", "", remove)));
+  addEventListener("pointerdown", (event) => menu.contains(event.target) || close(), { signal });
   return menu;
 }
 
+function nameDialog(store) {
+  const name = h("input", { required: true, maxLength: 200 });
+  const element = dialog("Rename", "Save", () => store.put("title", { title: name.value }), field("Name", name));
+  return { element, ask: () => { name.value = store.run.title; element.showModal(); } };
+}
+
 function harvestDialog(store) {
-  const form = h("form.stack");
-  const dialog = h("dialog.card", {}, form);
-  const ask = () => {
-    const boxes = store.stages.map((stage) => h("input", { type: "checkbox", value: stage.name, checked: stage.ready }));
-    const target = h("input", { type: "number", min: 1, max: 100, step: "any", required: true, value: +(store.run.totals.ready_target * 100).toFixed(2) });
-    const save = h("button.primary", {}, "Save");
-    form.oninput = () => { save.disabled = !boxes.some((box) => box.checked); };
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      dialog.close();
-      store.setHarvest(boxes.filter((box) => box.checked).map((box) => box.value), target.value / 100);
-    };
-    fill(form,
-      h("h2", {}, "When is this row ready?"),
-      h("div.row", {}, h("span.soft", {}, "Pick at"), boxes.map((box) => h("label.check", {}, box, box.value))),
-      field("Ready when these make up this share of all organs, in %", target),
-      h("div.row.end", {}, action("Cancel", "", () => dialog.close()), save));
-    dialog.showModal();
-  };
-  return { element: dialog, ask };
+  const boxes = store.stages.map((stage) => h("input", { type: "checkbox", value: stage.name }));
+  const target = decimalInput("%", 100, { required: true });
+  function save() {
+    const stages = boxes.filter((box) => box.checked).map((box) => box.value);
+    if (!stages.length) throw new Error("Choose a stage to pick at.");
+    return store.put("harvest", { stages, share: target.decimal / 100 });
+  }
+  const element = dialog("When is this row ready?", "Save", save,
+    h("div.row", {}, h("span.soft", {}, "Pick at"), boxes.map((box) => h("label.check", {}, box, box.value))),
+    field("Ready when these make up this share of the count, in %", target));
+  function ask() {
+    store.stages.forEach((stage, index) => { boxes[index].checked = stage.ready; });
+    target.value = +(store.run.totals.ready_target * 100).toFixed(2);
+    element.showModal();
+  }
+  return { element, ask };
 }
