@@ -38,6 +38,13 @@ def read(root, rows, classes="green\nred\n"):
         "Row 7, Monday\n\nFrame, ID, bb_left, bb_top, bb_width, bb_height, conf, class\n" + ROWS,
         "".join(reversed(ROWS.splitlines(True))),
         "1.000e+00 -1 1.05e+01 20 30 40 .5 1.0\n3.0 -1 1 2 3 4 .25 0.0",
+        "frame,id,y,x,h,w,conf,track_age,class\n1,-1,20,10.5,40,30,.5,0,1\n3,-1,2,1,4,3,.25,7,0",
+        "x_min,y_min,x_max,y_max,class_id,confidence,tracker_id,class_name,frame\n"
+        "10.5,20,40.5,60,1,.5,4,red,1\n1,2,4,6,0,.25,5,green,3",
+        "# frame x_center y_center w h cls score\n1 25.5 40 30 40 1 .5\n3 2.5 4 3 4 0 .25",
+        "," + HEADER + "0,1,-1,10.5,20,30,40,0.5,1,1\n1,3,-1,1,2,3,4,0.25,0,1,a note",
+        "".join(f",{line}\n" for line in (HEADER + ROWS).split()),
+        "<frame>,<id>,<bb_left>,<bb_top>,<bb_width>,<bb_height>,<conf>,<class>,<x>\n" + ROWS,
     ],
 )
 def test_a_file_as_users_save_it(tmp_path, rows):
@@ -81,9 +88,9 @@ def test_stage_names(tmp_path, rows, classes, names, stages):
         (ROWS + "99999999,-1,1,2,3,4,1,0,-1", ":3: .*limit of 10000000"),
         ("1,,10,20,30,40,1,0", ":1: expected numbers"),
         ("1\t-1\t1,234\t20\t30\t40\t0.5\t0", ":1: expected numbers"),
-        ("frame,id,x1,y1,x2,y2,score,stage\n" + ROWS, ":1: the columns must be"),
-        ("# frame id x_center y_center w h\n" + ROWS, ":1: the columns must be"),
-        ("frame,id,x,y,w,h,class_id\n1,1,1,2,3,4,0", ":1: the columns must be"),
+        ("frame,id,x,y,size\n" + ROWS, ":1: the header must name"),
+        ("frame,id,x,y,w,h,p\n" + ROWS, ":1: is 'p' the score"),
+        ("frame,x,y,w,h,label\n1,1,2,3,4,red", ":2: expected numbers, as frame,x,y,w,h,label"),
         ('1,-1,"10,5","20,5",30,40', ":1: expected numbers"),
         ("1,-1,10,20,30,40,#N/A", ":1: expected numbers"),
         (ROWS.encode("utf-16"), ":1: not UTF-8"),
@@ -92,6 +99,14 @@ def test_stage_names(tmp_path, rows, classes, names, stages):
 def test_a_bad_row_is_refused_with_its_line(tmp_path, rows, message):
     with pytest.raises(InputError, match=f"det.txt{message}"):
         read(tmp_path, rows)
+
+
+@pytest.mark.parametrize("first", [1, 0])
+def test_cvats_classes_run_from_one(tmp_path, first):
+    rows = "".join(f"1,{n},{n},2,3,4,1,{first + stage},1.0\n" for n, stage in enumerate([0, 0, 1]))
+    write(tmp_path, {"gt.txt": rows, "labels.txt": "unripe\nripe"})
+    table = read_mot(tmp_path / "gt.txt")
+    assert (table.stage_names, table.stages.tolist()) == (("unripe", "ripe"), [0, 0, 1])
 
 
 def test_limits(tmp_path, monkeypatch):

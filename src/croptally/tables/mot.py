@@ -1,8 +1,8 @@
 """MOT text: a box a row, as `frame,id,x,y,w,h,score,stage,...`, with frames numbered from 1."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NoReturn
@@ -15,6 +15,7 @@ from croptally.core.detections import Detections
 from croptally.core.errors import InputError, LimitError
 from croptally.core.files import replacing
 from croptally.core.limits import MAX_BOXES_PER_FRAME, MAX_STAGES
+from croptally.tables.mot_columns import Columns, read_header
 from croptally.tables.text import read_names, stage_key, with_commas
 
 MAX_FILE_BYTES = 4 * 2**30
@@ -25,15 +26,10 @@ NO_STAGE = "organ"
 ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.4f,%d,%.2g\n"
 COLUMNS = "frame,id,x,y,w,h,score,stage"
 HEADER_LINES = 10  # a header may stand under a title
-HEADER = re.compile(
-    r"\W*frame[^,]*(,[^,]*){3},\W*(\w+_)?w(idth)?\b[^,]*,\W*(\w+_)?h(eight)?\b", re.I
-)
-# Headers of tables that would pass for MOT: corners, centres, or a stage in the score's place.
-OTHER_COLUMNS = re.compile(
-    r"\W*frame.*[\W_](x2|x_?max|right|c_?x|x_?c|x.?cent(er|re)|cent(er|re).?x"
-    r"|h(eight)?\W+(class|cls|stage|label|category)\w*)\b",
-    re.I,
-)
+# The files that may name the stages, and the first stage's index in each. CVAT writes the second.
+NAME_FILES = {"classes.txt": 0, "labels.txt": 1}
+
+Lines = list[tuple[int, str]]  # each with its number
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +61,27 @@ class MotTable:
 
 
 def read_mot(path: str | Path) -> MotTable:
-    """Read a file of detections or tracks, with stage names from a classes.txt beside it."""
+    """Read a file of detections or tracks, with stage names from a file beside it."""
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise LimitError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 2**30} GB")
-    classes = path.with_name("classes.txt")
-    names = read_names(classes) if classes.is_file() else ()
-    chunks = [_check(path, *chunk, names) for chunk in _read_chunks(path)]
-    chunks = chunks or [_check(path, np.zeros((0, 8)), np.zeros(0), names)]
-    frames, ids, boxes, scores, stages = map(np.concatenate, zip(*chunks, strict=True))
+    beside = map(path.with_name, NAME_FILES)
+    classes = next((each for each in beside if each != path and each.is_file()), None)
+    names = read_names(classes) if classes else ()
+    chunks = [_check(path, *chunk) for chunk in _read_chunks(path)]
+    chunks = chunks or [_check(path, np.zeros((0, 8)), np.zeros(0, int))]
+    frames, ids, boxes, scores, stages, lines = map(np.concatenate, zip(*chunks, strict=True))
     del chunks
+    if classes and names:
+        start = 0 if (stages == 0).any() else NAME_FILES[classes.name]
+        stages = np.where(stages < 0, stages, stages - start)
+        if (beyond := stages >= len(names)).any():
+            raise InputError(
+                f"{path}:{lines[beyond.argmax()]}: the stage index is too high: "
+                f"{classes.name} names only {len(names)} stages, from {start}"
+            )
     if (np.diff(frames) < 0).any():
         order = np.argsort(frames, kind="stable")
         frames, ids, boxes = frames[order], ids[order], boxes[order]
@@ -97,60 +102,65 @@ def _read_chunks(path: Path) -> Iterator[tuple[Array, Array]]:
     # An undecodable byte is no digit, so it is refused with its line like any other.
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         rest = enumerate(file, 1)
-        lines = chain(_below_header(path, list(islice(rest, HEADER_LINES))), rest)
+        header, below = _split_header(path, list(islice(rest, HEADER_LINES)))
+        lines = chain(below, rest)
         numbered = ((number, row) for number, line in lines if (row := with_commas(line)))
         while chunk := list(islice(numbered, CHUNK_ROWS)):
             numbers, rows = zip(*chunk, strict=True)
             try:
-                yield _parse(rows), np.array(numbers)
+                yield _parse(rows, header), np.array(numbers)
             except ValueError:
-                _refuse_row(path, chunk)
+                _refuse_row(path, chunk, header)
 
 
-def _below_header(path: Path, head: list[tuple[int, str]]) -> list[tuple[int, str]]:
+def _split_header(path: Path, head: Lines) -> tuple[Columns | None, Lines]:
+    """The header among the first lines, if there is one, and the lines below it."""
     for number, line in head:
-        if OTHER_COLUMNS.match(line):
-            raise InputError(
-                f"{path}:{number}: the columns must be {COLUMNS}, with x,y at top left"
-            )
-        if HEADER.match(re.sub("[;\t]" if re.search("[,;\t]", line) else " +", ",", line.strip())):
-            return head[number:]
-    return head
+        first_row = next((row for _, row in head[number:] if with_commas(row)), "")
+        if header := read_header(line, first_row, f"{path}:{number}"):
+            return header, head[number:]
+    return None, head
 
 
-def _parse(rows: Sequence[str]) -> Array:
-    """The columns up to the stage. Further ones may hold anything."""
+def _parse(rows: Sequence[str], header: Columns | None) -> Array:
+    """The columns up to the stage, in MOT's order. Further ones may hold anything."""
+    load = partial(np.loadtxt, rows, delimiter=",", quotechar='"', comments=None, ndmin=2)
+    if header:
+        present = {to: place for to, place in enumerate(header.places) if place is not None}
+        values = np.full((len(rows), 8), -1.0)
+        values[:, list(present)] = load(usecols=list(present.values()))
+        header.to_xywh(values[:, 2:6])
+        return values
     columns, *others = {row.count(",") + 1 for row in rows}
     if columns < 6 or others:
         raise ValueError("too few columns, or not the same number")
-    used = range(min(columns, 8))
-    values = np.loadtxt(rows, delimiter=",", quotechar='"', comments=None, ndmin=2, usecols=used)
+    values = load(usecols=range(min(columns, 8)))
     in_metres = columns == 10 and (values[:, 7] != values[:, 7].round()).any()
     return values[:, :7] if in_metres else values  # MOT15 ends its rows with a position
 
 
-def _refuse_row(path: Path, chunk: list[tuple[int, str]]) -> NoReturn:
+def _refuse_row(path: Path, chunk: Lines, header: Columns | None) -> NoReturn:
     columns = chunk[0][1].count(",") + 1
     for number, row in chunk:
         if "\ufffd" in row or "\0" in row:
             raise InputError(f"{path}:{number}: not UTF-8 text; save the file as UTF-8")
         try:
-            _parse([row])
+            _parse([row], header)
         except ValueError:
+            expected = header.header if header else COLUMNS
             raise InputError(
-                f"{path}:{number}: expected numbers, as {COLUMNS}, but found {row[:60]!r}"
+                f"{path}:{number}: expected numbers, as {expected}, but found {row[:60]!r}"
             ) from None
-        if (found := row.count(",") + 1) != columns:
+        if not header and (found := row.count(",") + 1) != columns:
             raise InputError(f"{path}:{number}: {found} columns, where other rows have {columns}")
     raise InputError(f"{path}: not rows of {COLUMNS}")
 
 
-def _check(path: Path, values: Array, lines: Array, names: tuple[str, ...]) -> tuple[Array, ...]:
+def _check(path: Path, values: Array, lines: Array) -> tuple[Array, ...]:
     absent = np.full(len(values), -1.0)
     frames, ids, xywh = values[:, 0], values[:, 1], values[:, 2:6]
     scores = values[:, 6] if values.shape[1] > 6 else absent
     stages = values[:, 7] if values.shape[1] > 7 else absent
-    beyond = f"classes.txt names only {len(names)} stages, from 0" if names else "too many stages"
     with np.errstate(invalid="ignore"):
         faults = (
             (~np.isfinite(values).all(1), "a value is not a finite number"),
@@ -161,7 +171,7 @@ def _check(path: Path, values: Array, lines: Array, names: tuple[str, ...]) -> t
             ((xywh[:, 2:] < 0).any(1), "the box has a negative width or height"),
             ((scores != -1) & ((scores < 0) | (scores > 1)), "the score is not from 0 to 1"),
             ((stages < -1) | (stages % 1 > 0), "the stage is not an index from 0, or -1 for none"),
-            (stages >= (len(names) or MAX_STAGES), f"the stage index is too high: {beyond}"),
+            (stages >= MAX_STAGES, f"the stage index is past the limit of {MAX_STAGES} stages"),
         )
     for wrong, message in faults:
         if wrong.any():
@@ -172,6 +182,7 @@ def _check(path: Path, values: Array, lines: Array, names: tuple[str, ...]) -> t
         from_xywh(xywh).astype(np.float32),
         np.abs(scores).astype(np.float32),
         stages.astype(np.int64),
+        lines,
     )
 
 
