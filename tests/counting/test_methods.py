@@ -140,3 +140,19 @@ def test_trackers_take_the_models_thresholds(thresholds, expected):
     found = Detections.of([0, 0, 20, 20], [0.3], [0])
     steps = [method.update(Frame(n, n / 30, SIZE), lambda: found) for n in range(3)]
     assert steps[-1].ids.tolist() == [expected]
+
+
+@pytest.mark.parametrize("method", ["line", "centre-region"])
+@pytest.mark.parametrize("tracker", ["bytetrack", "deepsort"])
+def test_of_two_stages_boxes_on_one_organ_the_stronger_counts(method, tracker):
+    counter = Counter(None, stages=("ripe", "over-ripe"), method=method, tracker=tracker)
+    for index, y in enumerate(range(330, 60, -4)):
+        boxes = [[x + shift, y - 30, x + 60, y + 30] for x in (20, 200) for shift in (index % 3, 1)]
+        found = Detections.of(boxes, [0.5, 0.6] * 2, [1, 0] * 2)
+        counter.update(Frame(index, index / 30, SIZE), detections=found)
+    tally = counter.finish()
+    assert (tally.stages, tally.warnings) == ({"ripe": 2, "over-ripe": 0}, ())
+
+
+def test_the_cabbage_preset_tracks_any_box_over_its_threshold():
+    assert count_one_bud(range(330, 60, -4), lambda y: 1, 0.28, preset="cabbage-paper").total == 1

@@ -74,12 +74,6 @@ def test_dropped_frames_are_bridged_by_the_clock(make):
 
 
 @both
-def test_two_boxes_on_one_organ_make_one_track(make):
-    frames = [boxes_at(50, 51, score=[0.7, 0.9], stages=[0, 1])] * 10
-    assert sorted(last_ids(make(), frames)) == [0, 1]
-
-
-@both
 def test_each_stage_has_its_own_high_score(make):
     frames = [boxes_at(50, 150, score=0.5, stages=[0, 1])] * 5
     assert last_ids(make(high_scores=(0.7, 0.3)), frames) == [0, 1]

@@ -69,4 +69,4 @@ class Tracker(Protocol):
     """A frame-to-frame tracker, which a counting rule turns into a Method."""
 
     def update(self, frame: Frame, detections: Detections) -> Step:
-        """Give ids to detections. `confirmed` is unused, and `dropped` holds every ended track."""
+        """Give ids to boxes, one an organ. `confirmed` is unused; `dropped` holds ended tracks."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from croptally.core.boxes import Array, centres
 from croptally.core.frames import Frame
+from croptally.core.nms import SAME_ORGAN_IOU, nms
 from croptally.core.notices import Notice
 from croptally.core.settings import Settings
 from croptally.core.tracks import CountedTrack, Look, Step, Survey, Tracker
@@ -89,8 +90,13 @@ class CrossingCount:
         detections = look()
         if detections is None:
             return Step()
-        step = self._tracker.update(frame, detections)
-        self._untracked.record(frame.seconds, detections.scores, step.ids)
+        # Detectors that suppress stage by stage leave a second box on an organ in between two.
+        kept = np.sort(nms(detections.boxes, detections.scores, SAME_ORGAN_IOU))
+        step = self._tracker.update(frame, detections[kept])
+        self._untracked.record(frame.seconds, detections.scores[kept], step.ids)
+        every_id = np.zeros(len(detections), np.int64)
+        every_id[kept] = step.ids
+        step = replace(step, detections=detections, ids=every_id)
         tracked = step.ids > 0
         ids, points = step.ids[tracked].tolist(), centres(detections.boxes[tracked])
         self._follow_camera(frame.seconds, ids, points)

@@ -5,7 +5,6 @@ import numpy as np
 from croptally.core.boxes import Array
 from croptally.core.card import FALLBACK_THRESHOLD
 from croptally.core.detections import Detections
-from croptally.core.nms import SAME_ORGAN_IOU, nms
 from croptally.core.tracks import Step
 from croptally.tracking.assignment import match
 from croptally.tracking.sort.kalman import BoxFilter
@@ -68,7 +67,7 @@ class TrackSet:
         awaited = self._seconds - self._seen_seconds <= self._settings.max_lost_seconds
         alive = seen | (awaited & (self.ids > 0))
         ended = self.ids[~alive]
-        starts = _distinct(detections, pairing.free, may_start)
+        (starts,) = (pairing.free & may_start).nonzero()
         self._renew(alive, detections.boxes[starts])
         self.former_rows = np.concatenate([alive.nonzero()[0], np.full(len(starts), -1)])
         self.detection_rows = np.concatenate([found[alive], starts])
@@ -94,12 +93,3 @@ class TrackSet:
         self.misses = np.concatenate([self.misses[alive], zeros])
         self._hits = np.concatenate([self._hits[alive], zeros + 1])
         self._seen_seconds = np.concatenate([self._seen_seconds[alive], zeros + self._seconds])
-
-
-def _distinct(detections: Detections, free: Array, may_start: Array) -> Array:
-    """The detections that start tracks. A second box on one organ, of any stage, starts none."""
-    (starts,) = (free & may_start).nonzero()
-    if not len(starts):
-        return starts
-    matched_first = np.where(free, detections.scores, 2)
-    return np.intersect1d(starts, nms(detections.boxes, matched_first, SAME_ORGAN_IOU))
