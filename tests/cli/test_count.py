@@ -54,7 +54,7 @@ def test_a_run_holds_the_promised_files(count, tmp_path, disc_video):
     stages = {(int(o["id"]), list(truth).index(o["stage"])) for o in organs}
     assert set(map(tuple, tracks[:, [1, 7]])) == stages and len(stages) == counts["total"]
     assert (tmp_path / "run/report.html").exists()
-    assert not list(tmp_path.glob("run/.*"))
+    assert [path.name for path in tmp_path.glob("run/.*")] == [".written.json"]
 
 
 def test_each_count_has_a_new_folder_by_default(count, tmp_path):

@@ -16,7 +16,7 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
 
 def test_text_stays_text_in_a_table(tmp_path):
     write_csv(tmp_path / "a.csv", ["=1+1", "菜心"], [["\t@x", -1.5], ['a,"b"\nc', None]])
-    with (tmp_path / "a.csv").open(encoding="utf-8", newline="") as file:
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [*csv.reader(file)] == [["'=1+1", "菜心"], ["'\t@x", "-1.5"], ['a,"b"\nc', ""]]
 
 

@@ -1,10 +1,14 @@
 """Counting from a file of detections, and recounting a run without its model."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 from croptally import count
+from croptally.counting.searched import SearchedFrames
 from croptally.simulation.writing import RowSettings, simulate
+from croptally.tables.mot import read_mot
 
 
 @pytest.fixture(scope="module")
@@ -60,3 +64,53 @@ def test_a_noisy_detectors_boxes_give_about_the_true_count(tmp_path):
     row = simulate(tmp_path, RowSettings(seconds=1.5, size=(480, 270)))
     tally = count(row.video, detections=row.detections)
     assert tally.total == pytest.approx(sum(row.stages.values()), rel=0.2)
+
+
+@pytest.fixture
+def some_frames(run, tmp_path):
+    """Writes the run's rows on the chosen frames, without their ids, to a folder of their own."""
+    shutil.copy(run.folder / "classes.txt", tmp_path)
+
+    def write(run, chosen):
+        rows = np.loadtxt(run.folder / "detections.txt", delimiter=",")
+        rows[:, 1] = -1
+        np.savetxt(tmp_path / "det.txt", rows[chosen(rows[:, 0])], "%g", ",")
+        return tmp_path / "det.txt"
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def dense(disc_model, disc_video, tmp_path_factory):
+    return count(disc_video[0], disc_model, out=tmp_path_factory.mktemp("dense"), every_frame=True)
+
+
+def test_a_runs_detections_count_the_same_from_another_folder(run, disc_video, some_frames):
+    tally = count(disc_video[0], detections=some_frames(run, lambda frames: frames > 0))
+    assert (tally.stages, tally.complete) == (run.stages, True)
+    assert tally.result.footage.keyframes == run.result.footage.keyframes
+
+
+def test_a_detector_may_run_at_any_rate(dense, disc_video, some_frames):
+    path = some_frames(dense, lambda frames: (frames - 1) % 2.5 < 1)
+    tally = count(disc_video[0], detections=path)
+    assert (tally.stages, tally.complete) == (dense.stages, True)
+    assert tally.result.footage.keyframes < dense.result.footage.frames / 2
+
+
+def test_detections_that_stop_early_are_incomplete_unless_the_rest_is_listed(
+    dense, disc_video, some_frames
+):
+    path = some_frames(dense, lambda frames: frames <= 10)
+    tally = count(disc_video[0], detections=path)
+    assert not tally.complete and "no rows for frames 11 to 30" in str(tally.warnings[0])
+    assert tally.total > 0
+    shutil.copy(dense.folder / "keyframes.txt", path.parent)
+    assert count(disc_video[0], detections=path).complete
+
+
+@pytest.mark.parametrize("frames", [[3, 4, 30, 90, 97, 200], [*range(1, 40), *range(200, 240)]])
+def test_frames_around_a_few_boxes_are_empty(tmp_path, frames):
+    (tmp_path / "det.txt").write_text("".join(f"{frame},-1,40,40,9,9\n" for frame in frames))
+    searched = SearchedFrames(read_mot(tmp_path / "det.txt"), (100, 100))
+    assert all(number in searched for number in range(1, 400)) and not searched.holes(400, 30)

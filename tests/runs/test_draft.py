@@ -7,8 +7,9 @@ import pytest
 
 from croptally.core.errors import RunError
 from croptally.runs import draft as drafts
-from croptally.runs import layout
+from croptally.runs import layout, written
 from croptally.runs.draft import Draft
+from croptally.runs.run import open_run
 
 STORED = Path(__file__).with_name("format-1")
 KILLED = """
@@ -34,6 +35,7 @@ def contents(folder):
 def earlier(tmp_path):
     shutil.copytree(STORED, out := tmp_path / "run", ignore=lambda *_: [layout.CORRECTIONS])
     (out / "notes.txt").write_text("mine")
+    written.record_the_rest(out)
     return out
 
 
@@ -50,10 +52,21 @@ def test_a_new_run_takes_the_place_of_all_the_old_one_and_of_nothing_else(earlie
     draft.publish()
     draft.close()
     kept = {path.name for path in earlier.iterdir()}
-    assert kept == {layout.RESULT, "notes.txt", "harvest.json"}
+    assert kept == {layout.RESULT, layout.DIGESTS, "notes.txt", "harvest.json"}
+
+
+def test_a_run_with_no_record_of_its_files_is_kept_whole(earlier):
+    (earlier / layout.DIGESTS).unlink()
+    before = open_run(earlier).result
+    draft = Draft(earlier, overwrite=True)
+    draft.publish()
+    draft.close()
+    assert open_run(earlier / "replaced/1").result == before
+    assert written.run_files(earlier) == [] and (earlier / "replaced/1/organs/1.jpg").exists()
 
 
 def test_the_old_run_returns_if_one_of_its_files_is_in_use(earlier, monkeypatch):
+    (earlier / layout.COUNTS).write_text("edited")
     before, rename = contents(earlier), Path.rename
 
     def as_on_windows(source, target):
@@ -66,7 +79,7 @@ def test_the_old_run_returns_if_one_of_its_files_is_in_use(earlier, monkeypatch)
     with pytest.raises(PermissionError):
         draft.publish()
     draft.close()
-    assert contents(earlier) == before
+    assert contents(earlier) == before and not (earlier / layout.REPLACED).exists()
 
 
 def test_a_run_that_is_corrected_during_a_recount_stays(earlier):

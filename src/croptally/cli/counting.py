@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+KEPT = "Earlier files that may hold your work", "replaced"
+
 Many = partial(Option, rich_help_panel="Many videos")
 Tuning = partial(Option, rich_help_panel="Tuning")
 Given = partial(Option, rich_help_panel="Your own detections")
@@ -202,7 +204,7 @@ def _print_details(run: Run) -> None:
         typer.echo(f"Warning: {notice}", err=True)
     if not run.complete:
         print("This count is incomplete.")
-    for title, name in ("Report", "report.html"), ("Video", "annotated.mp4"):
+    for title, name in ("Report", "report.html"), ("Video", "annotated.mp4"), KEPT:
         if (run.folder / name).exists():
             print(f"{title}: {run.folder / name}")
 

@@ -1,26 +1,26 @@
 """Progress bars and tables."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from croptally.cli.streams import plain, terminal
 from croptally.core.progress import Progress, silent
 
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """A bar for each task, on standard error, where that is a terminal."""
-    if not sys.stderr.isatty():
+    if not (stream := terminal()):
         yield silent
         return
     from rich import console, markup, progress
 
-    with progress.Progress(console=console.Console(stderr=True), transient=True) as bars:
+    with progress.Progress(console=console.Console(file=stream), transient=True) as bars:
         tasks: dict[str, progress.TaskID] = {}
 
         def advance(task: str, done: float, total: float | None) -> None:
             if task not in tasks:
-                tasks[task] = bars.add_task(markup.escape(task), total=total)
+                tasks[task] = bars.add_task(markup.escape(plain(task)), total=total)
             bars.update(tasks[task], completed=done, total=total, visible=done != total)
 
         yield advance
@@ -30,7 +30,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     """The first column to the left and the others to the right. Cells stay plain text."""
     from rich.cells import cell_len  # a Chinese letter takes two columns
 
-    lines = [[str(cell) for cell in row] for row in (header, *rows)]
+    lines = [[plain(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]

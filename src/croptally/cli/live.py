@@ -1,11 +1,13 @@
 """How `count` presents a camera or a stream. Standard output holds only the organs, as JSON."""
 
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
+
+from croptally.cli.options import PARTIAL
+from croptally.cli.streams import OutputError, terminal
 
 if TYPE_CHECKING:
     from croptally.counting.live import Organ, Tally
@@ -16,6 +18,7 @@ _FIELDS = {"id", "stage", "confidence", "first_seconds", "last_seconds", "frame"
 
 def run_live(source: str, out: Path, **options: Any) -> Tally:
     from croptally.counting.live import count_live
+    from croptally.runs.layout import SPARE_ORGANS
 
     shown = ""
 
@@ -25,12 +28,18 @@ def run_live(source: str, out: Path, **options: Any) -> Tally:
         if (line := f"Total {sum(stages.values())}: {counts}") != shown:
             typer.echo(shown := line, err=True)
 
-    if sys.stderr.isatty():
+    if terminal():
         typer.echo("Counting; press Ctrl-C to stop.", err=True)
-    run = count_live(source, out=out, on_organ=_print_organ, on_totals=show_totals, **options)
+    try:
+        run = count_live(source, out=out, on_organ=_print_organ, on_totals=show_totals, **options)
+    except OutputError as error:
+        typer.echo(f"croptally: {error}; the count so far is in {out}", err=True)
+        raise typer.Exit(PARTIAL) from error
     show_totals(run.stages)
     for notice in run.warnings:
         typer.echo(f"Warning: {notice}", err=True)
+    if (spare := out / SPARE_ORGANS).exists():
+        typer.echo(f"Warning: organs.csv was in use, so the final table is {spare}", err=True)
     typer.echo(f"Report: {out / 'report.html'}", err=True)
     return run
 

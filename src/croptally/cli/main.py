@@ -1,7 +1,7 @@
 """The `croptally` command. Commands import the API only when they run, to keep start-up quick."""
 
-import io
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -19,6 +19,7 @@ from croptally.cli import (
     training,
 )
 from croptally.cli.help import Commands
+from croptally.cli.streams import OutputError, plain_streams
 from croptally.core.errors import CroptallyError, describe
 from croptally.core.version import VERSION
 from croptally.media.address import concealed
@@ -58,12 +59,12 @@ def croptally(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot hold every name
     # Commands never see a password, so none can print it. A live count looks its address up.
     words = [concealed(word) for word in sys.argv[1:]]
-    try:
-        app(words, prog_name="croptally", obj=dict(zip(words, sys.argv[1:], strict=True)))
-    except (CroptallyError, OSError) as error:
-        typer.echo(f"croptally: {describe(error)}", err=True)
-        sys.exit(REFUSED)
+    with plain_streams():
+        try:
+            app(words, prog_name="croptally", obj=dict(zip(words, sys.argv[1:], strict=True)))
+        except (CroptallyError, OSError) as error:
+            with suppress(OutputError):
+                typer.echo(f"croptally: {describe(error)}", err=True)
+            sys.exit(REFUSED)

@@ -298,7 +298,7 @@ class Counter:
         write_text(folder / layout.CLASSES, "".join(f"{stage}\n" for stage in self._stages))
         write_text(folder / layout.RESULT, result.model_dump_json())
         run = Run(result, result.organs, result.views, folder)
-        write_counts(run)
+        write_counts(run, spare=True)
         return run
 
     def _publish(self) -> Path:

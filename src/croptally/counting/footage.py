@@ -11,17 +11,20 @@ import numpy as np
 from croptally.core.boxes import Array, Size
 from croptally.core.cores import usable_cores
 from croptally.core.errors import InputError
+from croptally.core.files import naming_full_disk
 from croptally.core.frames import Frame
 from croptally.core.progress import Progress, silent
 from croptally.counting.counter import Counter, load_detector
-from croptally.counting.given import BoxesAlone, GivenDetections
+from croptally.counting.given import BoxesAlone, GivenDetections, PartlySearched
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
+from croptally.counting.unrelated import refuse_unrelated_photos
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
 from croptally.media.footage import is_frame_folder, list_videos, open_footage
 from croptally.media.source import Footage
 from croptally.runs import layout
 from croptally.runs.run import Run, Tally, read_keyframes
+from croptally.runs.written import check_not_replaced
 from croptally.tables.mot import read_mot
 
 STILL = array("f", (1, 0, 0, 0, 1, 0))
@@ -88,13 +91,17 @@ def count(
         raise InputError("an annotated video needs footage, and a folder to write to")
     if footage is not None and is_farm([footage]):
         raise InputError(f"{footage}: holds videos; count them with count_farm")
+    for path in filter(None, (footage, detections)) if out is not None else ():
+        check_not_replaced(Path(out or ""), Path(path))
+    if footage is not None and detections is None and Path(footage).is_dir():
+        refuse_unrelated_photos(Path(footage))
     given = None if detections is None else GivenDetections(Path(detections))
     earlier = given.run if given else None
     if earlier:
         thresholds = settings.map.thresholds or tuple(earlier.settings["map"]["thresholds"])
         settings = settings.changed({"map.thresholds": thresholds})
         row_length = earlier.row_metres if row_length is None else row_length
-    with ExitStack() as stack:
+    with naming_full_disk(Path(out or "")), ExitStack() as stack:
         source: Footage | BoxesAlone
         if footage is not None:
             source = stack.enter_context(open_footage(footage, fps, threads=threads, exact=False))
@@ -107,9 +114,10 @@ def count(
                 "{}: its frames are {}x{}, not the size given".format(footage, *source.size)
             )
         if given:
-            given.check_fit(source.size)
+            given.fit(source.size)
         else:
             model = load_detector(model, settings, threads or _detector_threads(source.size))
+        searched = PartlySearched(source)
         counter = Counter(
             earlier.model if earlier else None if given else model,
             out=out,
@@ -117,7 +125,7 @@ def count(
             stages=given.table.stage_names if given else (),
             fps=source.fps,
             row_length=row_length,
-            source=source,
+            source=searched,
             fingerprint=fingerprint,
             settings=settings,
         )
@@ -134,6 +142,8 @@ def count(
             raise InputError(
                 f"{given.path}: has boxes on frame {last}, but {footage} ends at {seen}"
             )
+        if given:
+            searched.holes = given.holes(seen, source.fps)
 
         def annotate(run: Run) -> None:
             if video and footage is not None:

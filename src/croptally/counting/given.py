@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from croptally.core.boxes import Array, Size, centres
+from croptally.core.boxes import Size, centres
 from croptally.core.detections import Detections
 from croptally.core.errors import InputError, LimitError
 from croptally.core.frames import Frame
 from croptally.core.limits import MAX_FRAME_PIXELS
-from croptally.counting.counter import NamedSource
+from croptally.core.notices import Notice
+from croptally.counting.counter import NamedSource, Source
+from croptally.counting.searched import SearchedFrames
 from croptally.media.source import DEFAULT_FPS
 from croptally.runs import layout
 from croptally.runs.records import Result
@@ -19,29 +22,47 @@ from croptally.tables.mot import read_mot
 
 MAX_OUTSIDE_SHARE = 0.05  # of boxes centred outside the frame, before its size is doubted
 LONGEST_EMPTY_FRAMES = 1000  # a longer stretch without boxes is cut to this: it teaches no more
-FRAMES_TO_SHOW_A_STRIDE = 5
 FOOTAGE_FAULTS = ("blurred", "dark", "gap", "dropped", "damaged", "stopped")  # not in the boxes
+HOLE = "{} has no rows for frames {} to {}, though organs were in view. They were not counted."
 
 
 class GivenDetections:
+    """Call `fit` with the frames' size before asking for any frame."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.table = read_mot(path)
-        # A run's own detections come with the keyframes, frame size and thresholds that it used.
+        # A run's own detections come with the frame size and thresholds that it used.
         self.run: Result | None = None
-        self._searched: set[int] | None = None
         if path.name == layout.DETECTIONS and is_run(path.parent):
             self.run = read_result(path.parent)
-            self._searched = set(read_keyframes(path.parent).tolist())
-        else:
-            self._searched = _every_nth(np.unique(self.table.frames))
+        self._searched: set[int] | SearchedFrames = set()
 
     def at(self, frame: Frame) -> Detections | None:
         """None where the frame was not searched, which is not the same as finding nothing."""
         number = frame.index + 1
-        return self.table.at(number) if self._searched is None or number in self._searched else None
+        return self.table.at(number) if number in self._searched else None
 
-    def check_fit(self, size: Size) -> None:
+    def holes(self, frames: int, fps: float) -> tuple[Notice, ...]:
+        """The stretches of the footage that the file leaves out."""
+        if not isinstance(self._searched, SearchedFrames):
+            return ()
+        return tuple(
+            Notice("gap", HOLE.format(self.path.name, first, last), (first - 1) / fps, last / fps)
+            for first, last in self._searched.holes(frames, fps)
+        )
+
+    def fit(self, size: Size) -> None:
+        self._check_size(size)
+        has_list = self.path.with_name(layout.KEYFRAMES).is_file()
+        listed = read_keyframes(self.path.parent) if has_list else np.zeros(0, int)
+        # The list may belong to another file in the folder.
+        if has_list and (self.run or np.isin(self.table.frames, listed).all()):
+            self._searched = set(listed.tolist())
+        else:
+            self._searched = SearchedFrames(self.table, size)
+
+    def _check_size(self, size: Size) -> None:
         if min(size) < 1:
             raise InputError("a frame size must be above 0")
         if size[0] * size[1] > MAX_FRAME_PIXELS:
@@ -85,8 +106,20 @@ class BoxesAlone(NamedSource):
             previous = number
 
 
-def _every_nth(numbers: Array) -> set[int] | None:
-    """The frames that were searched, if the detector plainly ran on every n-th one only."""
-    if len(numbers) < FRAMES_TO_SHOW_A_STRIDE or (stride := np.gcd.reduce(np.diff(numbers))) == 1:
-        return None
-    return set(range(numbers[0], numbers[-1] + 1, stride))
+class PartlySearched:
+    """A source, as far as the detections cover it. Set `holes` once its length is known."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.holes: tuple[Notice, ...] = ()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._source, name)
+
+    @property
+    def complete(self) -> bool:
+        return self._source.complete and not self.holes
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return *self._source.notices, *self.holes

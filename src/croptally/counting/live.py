@@ -4,11 +4,12 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Unpack
 
 from croptally.core.cores import usable_cores
+from croptally.core.files import naming_full_disk
 from croptally.core.progress import Progress, silent
 from croptally.counting.counter import Counter, load_detector
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
@@ -70,6 +71,7 @@ def count_live(
             return not signals and not (stop and stop.is_set())
 
         with (
+            naming_full_disk(Path(out or "")),
             open_stream(str(source), carry_on, retry_seconds) as footage,
             Counter(
                 model,
@@ -83,7 +85,7 @@ def count_live(
         ):
             chores.append(_every(TOTALS_SECONDS, lambda: on_totals(counter.stages)))
             if out is not None:
-                chores.append(_every(SAVE_SECONDS, counter.save))
+                chores.append(_every(SAVE_SECONDS, lambda: _save(counter)))
             unfinished = False
             for frame in footage:
                 announce(counter.update(frame))
@@ -95,6 +97,11 @@ def count_live(
             tally = counter.finish(stopped=unfinished or bool(signals))
     announce(tally.organs)  # those still in view were waiting for another look
     return tally
+
+
+def _save(counter: Counter) -> None:
+    with suppress(PermissionError):  # on Windows, while another program reads one of the files
+        counter.save()
 
 
 def _every(seconds: float, action: Callable[[], object]) -> Callable[[], None]:

@@ -14,6 +14,7 @@ import yaml
 
 from croptally.core.boxes import Array, clip
 from croptally.core.errors import InputError
+from croptally.core.files import naming_full_disk
 from croptally.datasets.voc import format_voc
 from croptally.datasets.yolo import format_yolo
 from croptally.media.photos import encode_jpeg
@@ -84,7 +85,8 @@ def new_folder(folder: Path, names: Iterable[str] | None = None) -> Iterator[Pat
     draft = folder / f".draft-{secrets.token_hex(4)}"
     draft.mkdir(parents=True)
     try:
-        yield draft
+        with naming_full_disk(folder):
+            yield draft
         written = [path.name for path in draft.iterdir()]
         _refuse_taken(folder, written)
         for name in written:

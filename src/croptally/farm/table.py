@@ -104,7 +104,7 @@ def keep_earlier_table(folder: Path, names: Collection[str]) -> Path | None:
     table = folder / TABLE
     if not table.exists():
         return None
-    with table.open(encoding="utf-8", errors="replace", newline="") as file:
+    with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         counted = {row["name"] for row in csv.DictReader(file) if row["status"] != "failed"}
     if counted <= {inert(name) for name in names}:
         return None

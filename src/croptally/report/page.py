@@ -10,7 +10,6 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from croptally.core.files import write_text
 from croptally.report import facts
 from croptally.report.density import density
 from croptally.report.drawing import css_colour, stage_colours
@@ -24,6 +23,7 @@ from croptally.runs.ranges import COVERAGE
 from croptally.runs.records import Organ
 from croptally.runs.run import Run
 from croptally.runs.title import read_title
+from croptally.runs.written import rewriting
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -43,7 +43,8 @@ class Galleries(NamedTuple):
 
 def write_report(run: Run) -> Path:
     path = run.folder / layout.REPORT
-    write_text(path, render_report(run))
+    with rewriting(run.folder, layout.REPORT) as draft:
+        draft.write_bytes(render_report(run).encode(errors="replace"))
     return path
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from croptally.core.errors import RunError
-from croptally.runs import layout
+from croptally.runs import layout, written
 from croptally.runs.run import is_run, read_result
 
 LOCK_SECONDS = 2  # long enough for the system to notice that a killed count has gone
@@ -42,17 +42,20 @@ class Draft:
         if self.folder == self.out:
             return
         self._check_free()
-        outgoing = self._hidden / _OUTGOING
-        outgoing.mkdir()
-        moves = [(self.out / name, outgoing / name) for name in reversed(layout.WRITTEN)]
-        moves += [(self._hidden / name, self.out / name) for name in layout.WRITTEN]
+        out, hidden = self.out, self._hidden
+        old = written.run_files(out)[::-1]
+        theirs, aside = set(written.changed(out, old)), written.place_aside(out)
         # Windows refuses to move a file that another program has open. The old run then returns.
         with ExitStack() as undo:
-            for source, target in moves:
-                if source.exists():
-                    source.rename(target)
-                    undo.callback(target.rename, source)
+            for name in filter(theirs.__contains__, old):
+                _move(out / name, aside / name, undo)
+            (hidden / _OUTGOING).mkdir()
+            for name in (*old, layout.DIGESTS):
+                _move(out / name, hidden / _OUTGOING / name, undo)
+            for name in (layout.DIGESTS, *written.run_files(hidden)):
+                _move(hidden / name, out / name, undo)
             undo.pop_all()
+        _remove_empty(out / layout.PICTURES, out / layout.VIEWS)
         self.folder = self.out
         shutil.rmtree(self._hidden)
 
@@ -61,6 +64,9 @@ class Draft:
         if not self._lock.is_locked:
             return
         shutil.rmtree(self._hidden, ignore_errors=True)
+        if self.folder == self.out:
+            with suppress(OSError):  # unrecorded files are merely never deleted
+                written.record_the_rest(self.out)
         self._lock.release()
         with suppress(OSError):
             Path(self._lock.lock_file).unlink(missing_ok=True)
@@ -70,9 +76,9 @@ class Draft:
     def _clear_after_a_kill(self) -> None:
         """Whoever left a draft here is gone, since the lock is ours."""
         if (self._hidden / _OUTGOING).exists() and not is_run(self.out):  # killed while publishing
-            for name in layout.WRITTEN:
-                with suppress(FileNotFoundError):
-                    (self.out / name).rename(self._hidden / f"{name}.stale")
+            for name in (*written.run_files(self.out), layout.DIGESTS):
+                (self.out / name).unlink(missing_ok=True)
+            _remove_empty(self.out / layout.PICTURES, self.out / layout.VIEWS)
         shutil.rmtree(self._hidden, ignore_errors=True)
 
     def _check_free(self) -> None:
@@ -87,3 +93,20 @@ class Draft:
                 raise RunError(f"{out}: already holds a run; use another --out, or --overwrite")
         elif taken := [name for name in layout.WRITTEN if (out / name).exists()]:
             raise RunError(f"{out}: a run would replace its {taken[0]}; use another --out")
+
+
+def _move(source: Path, target: Path, undo: ExitStack) -> None:
+    """Move a file, if there is one."""
+    if not source.exists(follow_symlinks=False):
+        return
+    for folder in reversed([folder for folder in target.parents[:3] if not folder.exists()]):
+        folder.mkdir()
+        undo.callback(_remove_empty, folder)
+    source.rename(target)
+    undo.callback(target.rename, source)
+
+
+def _remove_empty(*folders: Path) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()

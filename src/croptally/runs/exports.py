@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-from croptally.core.files import replacing, write_csv, write_text
-from croptally.runs import layout
+from croptally.core.errors import CroptallyError
+from croptally.core.files import csv_bytes
+from croptally.runs import layout, written
 from croptally.runs.records import Organ
 from croptally.runs.run import Run, Tally
+from croptally.tables.sheets import fold, read_sheet
 
 COUNTS_FORMAT = 1
 _COPIED = {"footage", "row_metres", "model", "settings", "version", "created", "elapsed_seconds"}
@@ -31,32 +35,71 @@ def summary(tally: Tally) -> dict[str, Any]:
     }
 
 
-def write_counts(run: Run) -> None:
-    """Write counts.json and organs.csv, whose size follows the organs alone."""
+def write_counts(run: Run, spare: bool = False) -> None:
+    """Write counts.json and organs.csv, whose size follows the organs alone.
+
+    Windows will not replace a table that is open in Excel. With `spare`, it is written beside.
+    """
+    folder, table = run.folder, _organ_table(run)
+    with written.rewriting(folder, layout.COUNTS) as draft:
+        text = json.dumps(summary(run), indent=2, ensure_ascii=False) + "\n"
+        draft.write_bytes(text.encode(errors="replace"))
+    try:
+        with written.rewriting(folder, layout.ORGANS) as draft:
+            draft.write_bytes(table)
+    except PermissionError:
+        if not spare:
+            raise
+        with suppress(PermissionError), written.rewriting(folder, layout.SPARE_ORGANS) as draft:
+            draft.write_bytes(table)
+    else:
+        if not written.changed(folder, [layout.SPARE_ORGANS]):
+            with suppress(OSError):
+                (folder / layout.SPARE_ORGANS).unlink()
+
+
+def _organ_table(run: Run) -> bytes:
     stages, metres = run.result.stages, run.result.row_metres
     header = [
         "id", "stage", "confidence", *(f"p_{stage}" for stage in stages), "position", "metres",
         "depth", "direction", "sightings", "first_seconds", "last_seconds",
         "frame", "left", "top", "right", "bottom", "review",
     ]  # fmt: skip
+    notes = _users_columns(run.folder / layout.ORGANS, header)
     rows = (
         [
             organ.id, organ.stage, organ.confidence, *organ.probabilities, organ.position,
             round(organ.position * metres, 3) if metres and organ.position is not None else None,
             organ.depth, organ.direction, organ.sightings, organ.first_seconds, organ.last_seconds,
             organ.frame, *organ.box, organ.review,
+            *(cells.get(str(organ.id)) for cells in notes.values()),
         ]
         for organ in run.organs
     )  # fmt: skip
-    write_csv(run.folder / layout.ORGANS, header, rows)
-    text = json.dumps(summary(run), indent=2, ensure_ascii=False)
-    write_text(run.folder / layout.COUNTS, text + "\n")
+    return csv_bytes([*header, *notes], rows)
+
+
+def _users_columns(path: Path, header: list[str]) -> dict[str, dict[str, str]]:
+    """The columns that were added to the table, as cells by organ id."""
+    try:
+        with path.open("rb") as file:
+            if file.readline() == csv_bytes(header, []):  # as it nearly always is
+                return {}
+        sheet = read_sheet(path, ["id"])
+    except CroptallyError, OSError:  # `rewriting` keeps a copy in any case
+        return {}
+    ids, ours = sheet.texts(sheet.key), set(map(fold, header))
+    return {
+        column: dict(zip(ids, cells, strict=True))
+        for column, cells in sheet.columns.items()
+        if column not in ours
+    }
 
 
 def write_tracks(run: Run) -> None:
     """Write tracks.txt, whose size follows the keyframes."""
     with (
-        replacing(run.folder / layout.TRACKS) as draft,
+        written.rewriting(run.folder, layout.TRACKS) as draft,
         draft.open("w", encoding="ascii", newline="\n") as file,
     ):
         file.writelines(_track_rows(run))

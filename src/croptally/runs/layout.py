@@ -19,10 +19,14 @@ COUNTS = "counts.json"
 ORGANS = "organs.csv"
 TRACKS = "tracks.txt"
 REPORT = "report.html"
+SPARE_ORGANS = "organs.new.csv"  # where Windows keeps a count from replacing an open organs.csv
+
+DIGESTS = ".written.json"  # of each file, as it was written
 
 # All that counting writes. The result comes last, since it marks the folder as a run.
 WRITTEN = (
-    DETECTIONS, KEYFRAMES, CLASSES, VIDEO, PICTURES, VIEWS, ORGANS, TRACKS, REPORT, COUNTS, RESULT
+    DETECTIONS, KEYFRAMES, CLASSES, VIDEO, PICTURES, VIEWS, ORGANS, SPARE_ORGANS, TRACKS, REPORT,
+    COUNTS, RESULT,
 )  # fmt: skip
 
 # While a count is under way: its files so far, and the lock that says that it is alive.
@@ -30,6 +34,7 @@ DRAFT = ".counting"
 DRAFT_LOCK = ".counting.lock"
 
 # In a folder of runs: where a run is kept when another model, setting or video takes its place.
+# In a run: where files that the user changed are kept when new ones take their place.
 REPLACED = "replaced"
 
 PICTURE_SIDE = 96

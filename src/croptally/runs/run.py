@@ -123,4 +123,8 @@ def read_result(folder: Path) -> Result:
 
 
 def read_keyframes(folder: Path) -> Array:
-    return np.fromfile(folder / layout.KEYFRAMES, int, sep="\n")
+    path = folder / layout.KEYFRAMES
+    try:
+        return np.array(path.read_text("utf-8-sig").split(), int)
+    except ValueError, OverflowError:
+        raise RunError(f"{path}: must hold frame numbers, one a line") from None
