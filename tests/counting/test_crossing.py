@@ -36,7 +36,10 @@ def run(rule, tracks, axis=0, **settings):
     method, steps = CrossingCount(KnownIds(), rule, CrossingSettings(**settings)), []
     for index, places in enumerate(zip_longest(*tracks.values())):
         seen = {n: place for n, place in zip(tracks, places, strict=True) if place is not None}
-        points = [p if isinstance(p, tuple) else np.roll([p, 0.2], axis) for p in seen.values()]
+        points = [
+            p if isinstance(p, tuple) else np.roll([p, 0.2 + n % 4 / 20], axis)
+            for n, p in seen.items()
+        ]
         middles = np.reshape(points, (-1, 2)) * SIZE
         boxes = from_centres(middles, np.full_like(middles, 20))
         found = Detections.of(boxes, [0.9] * len(seen), list(seen))

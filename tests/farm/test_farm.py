@@ -34,7 +34,7 @@ def farm(tmp_path, monkeypatch, filmed, disc_model):
 
 
 def table(path="out/counts.csv"):
-    with open(path, encoding="utf-8", newline="") as file:  # noqa: PTH123
+    with open(path, encoding="utf-8-sig", newline="") as file:  # noqa: PTH123
         return list(csv.DictReader(file))
 
 
