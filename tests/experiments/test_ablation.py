@@ -106,8 +106,8 @@ def test_pictures_have_a_panel_for_each_stage_and_each_attention(
 ):
     photo = next((folder / "photos/images").iterdir())
     stages, attention = heat_maps(photo, tmp_path, folder / "out" / name)
-    assert Image.open(stages).size == (70 * 4 - 6, 48)
-    assert Image.open(attention).size == (70 * columns - 6, 54 * rows - 6)
+    assert Image.open(stages).size == (68 * 4, 52)
+    assert Image.open(attention).size == (68 * columns, 52 * rows)
 
 
 def test_a_channel_that_does_not_exist_is_refused(folder, tmp_path):
