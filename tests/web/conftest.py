@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.report.rows import make_run
 from tests.web.user import PATIENCE_MS, User
@@ -40,8 +41,6 @@ def video(disc_video):
 
 @pytest.fixture(scope="session")
 def playwright():
-    from playwright.sync_api import expect, sync_playwright
-
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright
@@ -54,6 +53,13 @@ def browser(request, playwright):
         pytest.skip(f"needs {request.param} on PATH")
     if request.param == "firefox":  # this channel drives an ordinary build, by WebDriver BiDi
         browser = playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+        try:
+            browser.new_context().close()
+        except Error as error:
+            browser.close()
+            if "unknown command" not in error.message:
+                raise
+            pytest.skip(f"this Firefox is too old for this Playwright: {error.message}")
     else:
         flags = [f"--disable-{feature}" for feature in QUIET]
         browser = playwright.chromium.launch(executable_path=program, args=flags)
