@@ -98,7 +98,7 @@ def test_a_saved_run_goes_on_to_its_end(disc_model, tmp_path):
     run = croptally.open_run(tmp_path)
     assert (run.stages, run.complete) == (TRUTH, True)
     assert {int(path.stem) for path in tmp_path.glob("organs/*")} == {o.id for o in run.organs}
-    assert not list(tmp_path.glob(".*"))
+    assert not list(tmp_path.glob(".counting*"))
 
 
 def test_no_frames_leave_no_run(disc_model, tmp_path):

@@ -286,6 +286,14 @@ def test_refusals_name_the_cause_and_leave_nothing(trained, folder, tmp_path):
     assert not out.exists()
 
 
+def test_the_user_may_name_the_stages_that_are_picked(folder):
+    dataset = load_datasets([folder])
+    card = {"name": "mine", "ready": [dataset.stages[0]]}
+    assert plan(dataset, QUICK, None, card)[0].card.ready == dataset.stages[:1]
+    with pytest.raises(InputError, match="'golden' is not one of the stages"):
+        plan(dataset, QUICK, None, card | {"ready": ["golden"]})
+
+
 def test_by_default_training_starts_from_the_bundled_detector(folder):
     record, net = plan(load_datasets([folder]), TrainSettings(), None, {"name": "mine"})
     bundled, card = load_net(find_model("tomato"))
