@@ -19,7 +19,7 @@ WIDE = "'2*round(max(iw*4/3,ih*16/9)/2)'"
 CENTRED = "(ow-iw)/2:(oh-ih)/2"
 SIDE_FILL = (
     f"split[sharp][fill];[fill]scale={WIDE}:ih,scale=iw/8:ih/8,gblur=sigma=3,"
-    "scale=iw*8:ih*8[blurred];[blurred][sharp]overlay=(W-w)/2:0"
+    "scale=iw*8:ih*8[blurred];[blurred][sharp]overlay=(W-w)/2:0,setsar=1"
 )
 # Out on the even frames, and back on the odd ones, 7% nearer, rolled by a degree and shifted.
 OUT_AND_BACK = (
@@ -33,7 +33,7 @@ VARIANTS = {
     "black bars": (f"pad={WIDE}:ih:{CENTRED}", *NEAR_LOSSLESS),
     "blurred side fill": (SIDE_FILL, *NEAR_LOSSLESS),
     "letterbox": (f"pad=iw:'2*round(max(ih*4/3,iw)/2)':{CENTRED}", *NEAR_LOSSLESS),
-    "two thirds size": ("scale=2*round(iw/3):2*round(ih/3)", *NEAR_LOSSLESS),
+    "two thirds size": ("scale=2*round(iw/3):2*round(ih/3),setsar=1", *NEAR_LOSSLESS),
     "30% darker": ("colorlevels=romax=0.7:gomax=0.7:bomax=0.7", *NEAR_LOSSLESS),
     "mirrored": ("hflip", *NEAR_LOSSLESS),
     "turned 180 degrees": ("hflip,vflip", *NEAR_LOSSLESS),
