@@ -8,9 +8,11 @@ The footage is the steady walk, coded as a phone codes it. It needs the ffmpeg p
 import argparse
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import speed_peer
 from benchmarks.harness import CACHE, CROPTALLY, ffmpeg, measure, print_table, walks
 
 NOISE = "noise=alls=6:allf=t"  # a sensor's, which takes most of the bits
@@ -59,18 +61,17 @@ def beside_decoding(video, model):
 
 
 def beside_peer(python, video, ours, frames):
-    command = python, Path(__file__).with_name("speed_peer.py"), video.parent
-    measure(command)
-    peer = measure([*command, video])
-    loop = json.loads(peer.output.splitlines()[-1])
-    loop_rate = loop["frames"] / loop["seconds"]
+    """Our whole process, report included, against the peer's loop without its start-up."""
+    command = python, Path(__file__).with_name("speed_peer.py"), CACHE / "peer", video
+    if not (CACHE / "peer" / speed_peer.MODEL).exists():
+        measure(command)
+    process = measure(command)
+    loop = json.loads(process.output.splitlines()[-1])
+    peer = replace(process, seconds=loop["seconds"], cpu_seconds=loop["cpu_seconds"])
     print()
-    print_table(
-        HEADER, [row("ObjectCounter", peer, frames), ("its loop alone", f"{loop_rate:.1f}", "", "")]
-    )
+    print_table(HEADER, [row("ObjectCounter, int8, without start-up", peer, loop["frames"])])
     print(
-        f"croptally is {peer.seconds / ours.seconds:.2f} times as fast (target: 4), and "
-        f"{frames / ours.seconds / loop_rate:.2f} times with the peer's start-up left out."
+        f"croptally is {frames / ours.seconds * peer.seconds / loop['frames']:.2f} times as fast."
     )
 
 
@@ -89,7 +90,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared")
     parser.add_argument("--model", default="tomato")
-    parser.add_argument("--peer", help="the Python of an environment with ultralytics and openvino")
+    parser.add_argument("--peer", help="the Python of the environment that speed_peer.py needs")
     parser.add_argument("--long", action="store_true", help="also at ten times the length")
     arguments = parser.parse_args()
     shared, model = arguments.shared, arguments.model
