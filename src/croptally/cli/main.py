@@ -9,6 +9,7 @@ import typer
 from croptally.cli import (
     counting,
     farm,
+    forecast,
     frames,
     labels,
     papers,
@@ -34,7 +35,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
-for module in counting, photos, review, farm, frames, labels, training, papers, scores, simulate:
+for module in (
+    counting,
+    photos,
+    review,
+    farm,
+    forecast,
+    frames,
+    labels,
+    training,
+    papers,
+    scores,
+    simulate,
+):
     app.add_typer(module.commands)
 
 

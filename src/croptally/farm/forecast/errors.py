@@ -12,14 +12,19 @@ USUAL_DEVIATIONS, USUAL_WEEKS = np.array([0.3, 0.36, 0.4, 0.42]), 2
 MAX_DEVIATIONS = 4  # so that one freak week does not widen a whole season's ranges
 
 
-def ranges(forecasts: Array, scored: Array, picked: Array, level: Array, alike: slice) -> Array:
+def usual_variance(level: Array, quickness: Array) -> Array:
+    """Of the root of a pick near `level`. A quick crop comes in flushes, and is twice as unsure."""
+    return level * (USUAL_DEVIATIONS / 2 * (1 + quickness[:, None, None])) ** 2
+
+
+def ranges(forecasts: Array, scored: Array, picked: Array, variance: Array, alike: slice) -> Array:
     """The low and high ends (2, weeks, series, ahead), each from the errors known by its week.
 
     `scored` is the part of each forecast whose pick was weighed. Errors are taken between square
-    roots, which evens them out and allows a pick of nothing, and as shares of the series' `level`.
+    roots, which evens them out and allows a pick of nothing. `variance` is their usual one.
     The series that are `alike` learn from each other.
     """
-    squares = (2 * (picked**0.5 - scored**0.5) / USUAL_DEVIATIONS) ** 2 / level
+    squares = (picked**0.5 - scored**0.5) ** 2 / variance
     known = np.stack([np.nan_to_num(squares).clip(0, MAX_DEVIATIONS**2), ~np.isnan(squares)])
     sums = np.zeros_like(known)
     for ahead in range(forecasts.shape[2]):
@@ -31,7 +36,7 @@ def ranges(forecasts: Array, scored: Array, picked: Array, level: Array, alike: 
     sums[:, :, alike] += sums[:, :, alike].sum(2, keepdims=True) / peers * (1 - 1 / peers)
     total, number = USUAL_WEEKS + sums
     quantiles = stdtrit(USUAL_WEEKS + np.arange(number.max() + 1), (1 + COVERAGE) / 2)
-    deviations = USUAL_DEVIATIONS / 2 * np.sqrt(level * total / number)
+    deviations = np.sqrt(variance * total / number)
     reach = deviations * quantiles[number.astype(int)]
     return (forecasts**0.5 + np.array([-reach, reach])).clip(0) ** 2
 

@@ -18,7 +18,7 @@ from croptally.farm.forecast.candidates import (
     candidates,
     quickness,
 )
-from croptally.farm.forecast.errors import ranges, relative_error
+from croptally.farm.forecast.errors import ranges, relative_error, usual_variance
 from croptally.farm.forecast.weeks import AHEAD, Observation, Weeks, by_week, outcomes, weeks_picked
 
 MIN_WEEKS_PICKED = 3
@@ -81,7 +81,8 @@ def forecast_from(
     history = own_history.max(1)
     if history[-1] < MIN_WEEKS_PICKED:
         raise _too_short(history[-1])
-    weights = blend_weights(choices, weeks.kg, quickness(weeks), priors)
+    quick = quickness(weeks)
+    weights = blend_weights(choices, weeks.kg, quick, priors)
     blended = np.einsum("cwpa,cwa->wpa", choices, weights)
 
     plots = {plot: [plot] for plot, now in zip(weeks.plots, current[-1], strict=True) if now}
@@ -96,11 +97,13 @@ def forecast_from(
     )
     # A plot that has yet to be picked takes its sense of a small pick from the others.
     small = 0.05 * level[:, :1] / current.sum(1).clip(1)[:, None, None]
-    level = np.where(small > 0, (kg + level) / 2 + small, np.nan)
+    variance = usual_variance(np.where(small > 0, (kg + level) / 2 + small, np.nan), quick)
     # Errors from before the harvest was under way say little of those after.
     under_way = _add_up(members, own_history[..., None] >= MIN_WEEKS_PICKED) > 0
     first_plot = 1 + len(groups)
-    low, high = ranges(kg, scored, np.where(under_way, picked, np.nan), level, np.s_[first_plot:])
+    low, high = ranges(
+        kg, scored, np.where(under_way, picked, np.nan), variance, np.s_[first_plot:]
+    )
 
     def coming(series: int) -> tuple[Week, ...]:
         values = np.column_stack([each[-1, series] for each in (kg, low, high)]).round(4).tolist()
