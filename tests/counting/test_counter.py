@@ -4,7 +4,7 @@ import pytest
 import croptally
 from croptally.core.errors import InputError, RunError
 from croptally.media.footage import open_footage
-from tests.runs.disc_row import film, write_model
+from tests.runs.disc_row import COLOURS, film, write_model
 
 FRAMES, TRUTH = film()
 
@@ -60,11 +60,33 @@ def test_the_models_thresholds_decide_what_counts(tmp_path):
     for frame in dim:
         frame[::4] = 120  # stripes that lower every score to about 0.3
     totals = []
-    for green in 0.12, 0.95:
+    for green in 0.12, 0.24, 0.95:
         model = write_model(tmp_path / "m.onnx", thresholds={"green": green, "red": 0.12})
         feed(counter := croptally.Counter(model), dim)
         totals.append(counter.finish().stages)
-    assert totals == [TRUTH, TRUTH | {"green": 0}]
+    assert totals == [TRUTH, TRUTH, {"green": 0, "red": 0}]
+
+
+def test_bars_change_no_count_and_boxes_stay_in_the_whole_frame(disc_model):
+    frames = [np.pad(frame, ((0, 0), (200, 200), (0, 0))) for frame in [0 * FRAMES[0], *FRAMES]]
+    feed(counter := croptally.Counter(disc_model), frames)
+    assert counter.finish().stages == TRUTH
+    for organ in counter.finish().organs:
+        x, y = np.reshape(organ.box, (2, 2)).mean(0).astype(int)
+        assert tuple(frames[organ.frame - 1][y, x]) == COLOURS[organ.stage]
+
+
+def test_the_run_holds_the_map(disc_model, tmp_path):
+    with croptally.Counter(disc_model, out=tmp_path / "run") as counter:
+        feed(counter, FRAMES)
+    result = croptally.open_run(tmp_path / "run").result
+    places = {organ.id: organ.xyz for organ in result.organs}
+    for view in result.views:
+        camera = np.reshape(view.camera, (3, 4))
+        for organ, (left, top, right, bottom) in view.boxes.items():
+            x, y, z = (places[organ] - camera[:, 3]) @ camera[:, :3]
+            pixel = np.array([x, y]) / z * result.focal_length + np.divide(result.footage.size, 2)
+            assert pixel == pytest.approx([(left + right) / 2, (top + bottom) / 2], abs=12)
 
 
 def test_the_minimum_score_holds_for_a_loaded_detector(disc_model):

@@ -105,7 +105,7 @@ def test_a_track_is_announced_once_on_its_crossing_frame_and_never_dropped():
     _, steps = run(
         LITERAL, {1: [*WAIT, DOWN, TOP, DOWN, None], 2: [*WAIT, 0.1, 0.1]}, direction="both"
     )
-    assert [step.confirmed for step in steps[-4:]] == [(), (1,), (), ()]
+    assert [tuple(step.confirmed) for step in steps[-4:]] == [(), (1,), (), ()]
     assert [step.dropped for step in steps[-4:]] == [(), (), (2,), ()]
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -81,6 +82,17 @@ def row(organs, length, seed=0, **options):
     x, y = np.divmod(np.sort(rng.choice(columns * 6, organs, replace=False)), 6)
     points = np.c_[x * length / columns, y * 50 - 125] + rng.uniform(-13, 13, (organs, 2))
     return Scene(points, seed=seed, **options)
+
+
+def walk(*stops, speed=16):
+    legs = [np.arange(a, b, np.copysign(speed, b - a)) for a, b in pairwise(stops)]
+    return np.append(np.concatenate(legs), stops[-1])
+
+
+def shaken(path, pixels=4, seed=0):
+    rng = np.random.default_rng(seed)
+    x, y, roll = rng.normal(0, [pixels, pixels, pixels / 1000], (len(path), 3)).T
+    return np.c_[path + x, y, 0 * x, roll]
 
 
 @dataclass

@@ -3,7 +3,6 @@
 import gc
 import sys
 import tracemalloc
-from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -12,20 +11,9 @@ import pytest
 from croptally.core.detections import Detections
 from croptally.core.frames import Frame
 from croptally.tracking.map.row_map import RowMap
-from tests.tracking.scenes import SIZE, WIDTH, Count, Scene, Shot, row
+from tests.tracking.scenes import SIZE, WIDTH, Count, Scene, Shot, row, shaken, walk
 
 either_way = pytest.mark.parametrize("pixels", [True, False], ids=["pixels", "boxes"])
-
-
-def walk(*stops, speed=16):
-    legs = [np.arange(a, b, np.copysign(speed, b - a)) for a, b in pairwise(stops)]
-    return np.append(np.concatenate(legs), stops[-1])
-
-
-def shaken(path, pixels=4, seed=0):
-    rng = np.random.default_rng(seed)
-    x, y, roll = rng.normal(0, [pixels, pixels, pixels / 1000], (len(path), 3)).T
-    return np.c_[path + x, y, 0 * x, roll]
 
 
 def blank(level):
@@ -122,6 +110,17 @@ def test_the_stage_is_a_vote_over_all_sightings(pixels):
     assert [count.ledger.stage(track.ids) for track in count.survey.counted] == [1]
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_small_boxes_at_speed_give_the_count_or_a_warning(seed):
+    count = Count(row(20, 1500, seed, side=16).film(np.arange(-300, 1900, 120), 0.03), False)
+    assert count.total == 20 or count.spells("too-fast")
+
+
+def test_laps_with_abrupt_turns_count_once():
+    shots = row(81, 1500).film(walk(*[0, 1500] * 6, 0, speed=45), 0.03)
+    assert Count(shots, pixels=False).has_each_once(81)
+
+
 @either_way
 def test_two_boxes_of_different_stages_are_one_organ(pixels):
     shots = row(10, 600).film(walk(0, 600))
@@ -186,10 +185,10 @@ def test_a_far_row_counts_once_or_is_left_out(pixels):
     depths = np.repeat([1, 3.75], [30, 16])
     scene = Scene(np.vstack([near, far]), depths, side=40, wall_depth=5)
     shots = scene.film(walk(0, 2100, speed=30), 0.01)
-    both, nearest = Count(shots, pixels), Count(shots, pixels, nearest_row_only=True)
+    both, nearest = Count(shots, pixels, nearest_row_only=False), Count(shots, pixels)
     assert both.has_each_once(46)
     assert nearest.has_each_once(30)
-    assert (both.survey.left_out, nearest.survey.left_out) == (0, 16)
+    assert (len(both.survey.behind), len(nearest.survey.behind)) == (0, 16)
     assert len(nearest.confirmed) <= 30
     measured = [track.depth for track in both.survey.counted]
     assert np.median(np.abs(np.log(measured / depths[both.organs]))) < 0.15

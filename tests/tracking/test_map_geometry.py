@@ -6,19 +6,28 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial import procrustes
 
 from croptally.core.boxes import from_centres
 from croptally.core.detections import Detections
 from croptally.tracking.map.constellation import likely_shifts
-from croptally.tracking.map.depth import Gauge
+from croptally.tracking.map.geometry import (
+    by_point,
+    by_pose,
+    in_space,
+    pose_of,
+    project,
+    rigid,
+    terms_of,
+)
 from croptally.tracking.map.motion import Anchors, Motion
-from croptally.tracking.map.organs import ORGAN
 from croptally.tracking.map.pose import Pose, Similarity, transform
 from tests.tracking.scenes import SIZE, Count, Shot
 
 seeds = st.integers(0, 2**32 - 1)
 shifts = st.complex_numbers(max_magnitude=100)
 turns = st.builds(cmath.rect, st.floats(0.7, 1.4), st.floats(-1, 1))
+lenses = st.floats(0.1, 5)
 similarities = st.builds(Similarity, turns, shifts)
 
 
@@ -47,37 +56,68 @@ def test_the_motion_between_poses_is_the_sum_of_the_steps(steps):
     assert start.motion_to(end).shift == pytest.approx(sum(steps), abs=1e-6)
 
 
+def points_in_view(rng, count):
+    return rng.uniform([-0.5, -0.3, 0.3], [0.5, 0.3, 1.5], (count, 3))
+
+
+@given(lenses, seeds)
+def test_a_pose_survives_its_terms(perspective, seed):
+    terms = np.random.default_rng(seed).uniform(-0.3, 0.3, 7)
+    assert terms_of(pose_of(terms, perspective), perspective) == pytest.approx(terms, abs=1e-6)
+
+
+@given(lenses, seeds)
+def test_projection_is_a_rigid_motion_seen_through_a_pinhole(perspective, seed):
+    rng = np.random.default_rng(seed)
+    pose = pose_of(np.append(rng.uniform(-0.05, 0.05, 6), 0), perspective)
+    points, motion = points_in_view(rng, 9), rigid(pose, perspective, 1)
+    moved = in_space(points, perspective) @ motion[:3, :3].T + motion[:3, 3]
+    assert in_space(project(pose, points)[0], perspective) == pytest.approx(moved, abs=1e-6)
+
+
+@given(lenses, seeds)
+def test_the_derivatives_are_those_of_the_projection(perspective, seed):
+    rng = np.random.default_rng(seed)
+    pose, points = pose_of(rng.uniform(-0.05, 0.05, 7), perspective), points_in_view(rng, 9)
+    (moved, growth), step = project(pose, points), rng.normal(0, 1e-6, 7)
+    by_moving = project(pose_of(step, perspective) @ pose, points)[0] - moved
+    assert by_pose(moved, perspective) @ step == pytest.approx(by_moving[:, :2], abs=1e-9)
+    by_nudging = project(pose, points + step[:3])[0] - moved
+    assert by_point(pose, moved, growth) @ step[:3] == pytest.approx(by_nudging, abs=1e-9)
+
+
 @given(shifts, seeds)
-def test_the_fit_finds_the_slide_among_outliers(slide, seed):
+def test_the_fit_finds_the_motion_among_outliers(slide, seed):
     rng = np.random.default_rng(seed)
-    points, inverse_depth = scattered(rng, 50), rng.uniform(0.3, 1.5, 50)
-    true = inverse_depth[:, None] * [slide.real, slide.imag]
-    traces = np.vstack([rng.normal(0, 30, (8, 2)), true[8:]])
-    anchors = Anchors.traced(points, traces, inverse_depth, np.full(50, 0.02**2), SIZE)
-    motion = Motion.about(SIZE, Similarity(1, 0.8 * slide), 0.002, 0.1).fitted(anchors)
-    assert np.abs(motion.predict(points, inverse_depth)[0] - true).mean() < 1.5
+    terms = np.array([slide.real, slide.imag, 0, 0.2 * slide.real, 0, 2, 0]) / max(SIZE)
+    points = points_in_view(rng, 50)
+    true = project(pose_of(terms, 1.5), points)[0][:, :2]
+    places = true + rng.normal(0, 0.05, (50, 2)) * (np.arange(50) < 8)[:, None]
+    covariances = np.tile(np.diag([1e-9, 1e-9, 0.02**2]), (50, 1, 1))
+    anchors = Anchors(points, covariances, places, np.full(50, 0.002**2))
+    motion = Motion.about(SIZE, 1.5, Similarity(1, slide), 0.005, 0.1).fitted(anchors)
+    assert np.abs(project(motion.pose, points)[0][:, :2] - true).mean() * max(SIZE) < 1.5
 
 
-@given(st.floats(20, 100), st.floats(-0.2, 0.2), st.floats(0.7, 1.4), seeds)
-def test_a_new_scale_of_depth_moves_nothing(slide, pan, factor, seed):
-    rng = np.random.default_rng(seed)
-    points, inverse_depth = scattered(rng, 9), rng.uniform(0.5, 1.5, 9)
-    motion = Motion.about(SIZE, Similarity(1, slide), 0.002, 0.1)
-    motion.terms[3] = pan * slide
-    rescaled = Gauge(motion, 1, factor).applied(points, inverse_depth)
-    assert rescaled * factor * slide == pytest.approx(
-        motion.predict(points, inverse_depth)[0][:, 0]
-    )
-
-
-def test_a_lens_does_not_push_a_hidden_organ_into_a_farther_row():
-    motion = Motion.about(SIZE, Similarity(1, 50), 0.002, 0.1)
-    motion.terms[9] = -40  # things slow down towards the frame's sides
-    organs = np.zeros(2, ORGAN)
-    organs["box"], organs["sighting"] = [[310, 0, 330, 20], [620, 0, 640, 20]], [0, -1]
-    organs["inverse_depth"] = 1
-    Gauge(motion, 0.5).apply(organs)
-    assert organs["inverse_depth"] == pytest.approx([1, 1])
+@pytest.mark.parametrize("pan", [0, 0.5], ids=["sliding", "turning as well"])
+def test_the_map_has_the_shape_of_the_scene(pan):
+    """A pinhole camera, which moves little and in no straight line, as in the hand."""
+    rng, shots, lens = np.random.default_rng(0), [], 1.8
+    grid = np.mgrid[-0.3:0.5:10j, -0.2:0.2:5j].reshape(2, -1).T
+    points = np.c_[grid + rng.normal(0, 0.008, grid.shape), rng.uniform(0.55, 1.2, 50)]
+    for share in np.linspace(0, 1, 60):
+        travel = np.array([-0.2 * share, 0.04 * np.sin(5 * share), 0.1 * share])
+        moved, growth = project(pose_of(np.r_[travel, pan * travel[0], 0, 0, 0], lens), points)
+        middles = moved[:, :2] * max(SIZE) + np.divide(SIZE, 2) + rng.normal(0, 0.3, (50, 2))
+        truth = np.flatnonzero(((middles > 10) & (middles < np.subtract(SIZE, 10))).all(1))
+        boxes = from_centres(middles, 14 * growth[:, None])[truth]
+        shots.append(Shot(None, Detections.of(boxes, [0.8] * len(truth), 0 * truth), truth))
+    count = Count(shots, pixels=False, nearest_row_only=False)
+    assert count.has_each_once(50)
+    found = np.array([track.xyz for track in count.survey.counted])
+    true = in_space(points, lens)[count.organs]
+    assert np.corrcoef(found[:, 2], true[:, 2])[0, 1] > 0.98
+    assert procrustes(true, found)[2] < 0.03
 
 
 @given(shifts, seeds)
@@ -102,5 +142,5 @@ def test_senseless_boxes_leave_the_books_straight(seed):
     assert {*tracks, *count.survey.doubts} <= count.ledger.entries.keys()
     for organ in count.survey.counted:
         assert 0 <= organ.position <= 1
-        assert 0.5 <= organ.confidence <= 1
+        assert 0 < organ.confidence <= 1
         assert np.isfinite(organ.map_point).all()

@@ -54,8 +54,13 @@ def count(
         Option(metavar="METRES", help="The length filmed, to give positions in metres."),
     ] = None,
     nearest_row: Annotated[
-        bool, Option("--nearest-row", help="Leave out the organs of rows behind.")
-    ] = False,
+        bool | None,
+        Option(
+            "--nearest-row/--all-rows",
+            help="Count the filmed row alone (the default), or the rows behind it too.",
+            show_default=False,
+        ),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one run's counts as JSON.")] = False,
     sheet: Annotated[
         Path | None, Many(metavar="CSV", help="Their row, plot, variety, date and length.")
@@ -125,7 +130,7 @@ def count(
         "appearance": appearance and appearance.resolve(),
         "min_score": min_score,
         "long_side": long_side,
-        "nearest_row": nearest_row or None,
+        "nearest_row": nearest_row,
         "every_frame": every_frame or None,
     }
     given = {"--detections": detections, "--frame-size": frame_size}
@@ -199,7 +204,7 @@ def _print_details(run: Run) -> None:
     frames, seconds = result.footage.frames, result.elapsed_seconds
     print(f"\n{frames} frames in {seconds:.1f} s, {result.footage.keyframes} of them searched.")
     if result.left_out:
-        print(f"Left out {result.left_out} organs of rows behind.")
+        print(f"Left out {result.left_out} in rows behind; --all-rows counts them.")
     for notice in run.warnings:
         typer.echo(f"Warning: {notice}", err=True)
     if not run.complete:

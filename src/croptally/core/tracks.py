@@ -23,14 +23,18 @@ class Step:
     detections: Detections | None = None
     # A track id, from 1, for each detection; 0 for one that joined no track.
     ids: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-    # Tracks that count from this frame on.
-    confirmed: tuple[int, ...] = ()
+    # Tracks that count from this frame on, whatever follows, with their confidence.
+    confirmed: Mapping[int, float] = field(default_factory=dict)
     # Tracks that are forgotten without ever counting, so that their records can be freed.
     dropped: tuple[int, ...] = ()
     # The 2×3 affine from this frame's pixels to the map's, at the row's depth, where known.
     pose: Array | None = None
     # How much new ground a keyframe shows, where known. From 1, the run keeps its picture.
     novelty: float | None = None
+    # The 4×4 rigid motion from the camera's axes to the map's, where known.
+    camera: Array | None = None
+    # Looks with one number are from one spot, and have one vote between them.
+    viewpoint: int | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class CountedTrack:
     map_point: tuple[float, float] | None = None  # its centre in the map's pixels
     depth: float | None = None  # from the camera, where the row itself is at 1
     direction: int | None = None  # of its crossing, for a counting rule: +1 is right or down
+    xyz: tuple[float, ...] | None = None  # on the map's axes
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,10 @@ class Survey:
     """The count so far."""
 
     counted: tuple[CountedTrack, ...]
-    left_out: int = 0  # organs of farther rows
+    behind: tuple[CountedTrack, ...] = ()  # organs of farther rows, which are left out
     doubts: Mapping[int, float] = field(default_factory=dict)  # uncounted track → confidence
     notices: tuple[Notice, ...] = ()
+    focal_length: float | None = None  # in pixels, as the map found it
 
 
 class Method(Protocol):

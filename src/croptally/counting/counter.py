@@ -21,13 +21,14 @@ from croptally.core.notices import Notice
 from croptally.core.tracks import Step, Survey
 from croptally.core.version import VERSION
 from croptally.counting.evidence import Evidence
+from croptally.counting.framing import Framing
 from croptally.counting.ledger import Ledger
 from croptally.counting.methods import build_method
 from croptally.counting.register import Register
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
-from croptally.detection.zoom import Zoom
+from croptally.detection.pyramid import Pyramid
 from croptally.media.source import DEFAULT_FPS
 from croptally.report.page import write_report
 from croptally.runs import layout
@@ -104,7 +105,9 @@ class Counter:
         self._detector: Detector | None = None
         if isinstance(model, str | Path | Detector):
             self._detector = detector = load_detector(model, settings)
-            self._detect = detector if settings.long_side else Zoom(detector)
+            # A tracker needs like boxes on every frame, but the map gains from varied looks.
+            varied = settings.method == "map" and not settings.long_side
+            self._detect = Pyramid(detector) if varied else detector
             self._card = detector.card
             thresholds = settings.map.thresholds or detector.thresholds.tolist()
             settings = settings.changed({"map.thresholds": thresholds})
@@ -118,6 +121,7 @@ class Counter:
         self.settings = settings
         self.step = Step()  # what the method made of the latest frame
         self._method = build_method(settings, fps)
+        self._framing = Framing()
         self._fps, self._row_length, self._fingerprint = fps, row_length, fingerprint
         self._source = source or NamedSource()
         self._ledger = Ledger(len(self._stages), settings.stage_rule)
@@ -144,7 +148,7 @@ class Counter:
         frame = self._as_frame(image, seconds)
         self._take(frame, None if detections is None else _ours(detections))
         self._frames += 1
-        return [self._register.confirmed(track) for track in self.step.confirmed]
+        return [self._register.confirmed(*track) for track in self.step.confirmed.items()]
 
     @property
     def stages(self) -> dict[str, int]:
@@ -214,7 +218,14 @@ class Counter:
             self.discard()
 
     def _take(self, frame: Frame, detections: Detections | None) -> None:
-        self.step = step = self._method.update(frame, lambda: self._look(frame, detections))
+        framing = self._framing
+        undecided = self._detector and not framing.rectangle and not self._ledger.entries
+        if undecided and frame.has_pixels and framing.find(frame):
+            self._method = build_method(self.settings, self._fps)  # it has seen only blank frames
+        picture = framing.picture(frame)
+        given = None if detections is None else framing.inwards(detections)
+        step = framing.outwards(self._method.update(picture, lambda: self._look(picture, given)))
+        self.step = step
         self._latest = frame
         self._keyframes += step.detections is not None
         improved = self._ledger.record(frame, step)
@@ -252,7 +263,7 @@ class Counter:
         return found[found.scores >= self.settings.min_score]
 
     def _result(self, survey: Survey, stopped: bool = False) -> Result:
-        organs = self._register.organs(survey.counted)
+        organs, behind = map(self._register.organs, (survey.counted, survey.behind))
         votes = np.reshape(
             [self._ledger.entries[t].votes for t in survey.doubts], (-1, len(self._stages))
         )
@@ -279,13 +290,15 @@ class Counter:
             settings=self.settings.model_dump(),
             stages=self._stages,
             row_metres=self._row_length,
-            left_out=survey.left_out,
+            focal_length=survey.focal_length and round(survey.focal_length, 1),
+            left_out=len(behind),
             doubtful=dict(zip(self._stages, doubtful.round(2).tolist(), strict=True)),
             warnings=(*notices, *[STOPPED] * stopped, *[NO_CROP] * (not organs)),
             elapsed_seconds=round(time.perf_counter() - self._started, 3),
             fingerprint=self._fingerprint,
             organs=tuple(organs),
-            views=self._evidence.views({t: organ.id for organ in organs for t in organ.tracks}),
+            behind=tuple(behind),
+            views=self._evidence.views({t: o.id for o in (*organs, *behind) for t in o.tracks}),
         )
 
     def _write(self, stopped: bool) -> Run:
@@ -293,7 +306,9 @@ class Counter:
             raise RunError("this Counter has nowhere to write; give it `out`")
         folder = self._draft.folder
         result = self._result(self._method.survey(), stopped)
-        best_tracks = {organ.id: self._register.best_track(organ) for organ in result.organs}
+        best_tracks = {
+            organ.id: self._register.best_track(organ) for organ in (*result.organs, *result.behind)
+        }
         self._evidence.save(folder, best_tracks)
         write_text(folder / layout.CLASSES, "".join(f"{stage}\n" for stage in self._stages))
         write_text(folder / layout.RESULT, result.model_dump_json())

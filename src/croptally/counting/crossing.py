@@ -111,7 +111,8 @@ class CrossingCount:
         )
         for number in dropped:
             del self._tracks[number]
-        return replace(step, confirmed=self._announce(), dropped=dropped)
+        confirmed = {number: self._confidence(self._tracks[number]) for number in self._announce()}
+        return replace(step, confirmed=confirmed, dropped=dropped)
 
     def survey(self) -> Survey:
         crossings = self._tallies[self._way]

@@ -89,7 +89,10 @@ class Evidence:
         novelty = since / VIEW_SECONDS if step.novelty is None else step.novelty
         if novelty >= LAST_VIEW_NOVELTY:
             pose = None if step.pose is None else tuple(_rounded(step.pose.ravel(), 5))
-            view = View(frame=frame.index + 1, seconds=round(frame.seconds, 3), pose=pose)
+            camera = None if step.camera is None else tuple(_rounded(step.camera[:3].ravel(), 5))
+            view = View(
+                frame=frame.index + 1, seconds=round(frame.seconds, 3), pose=pose, camera=camera
+            )
             # The footage may end before the next view is due. Copied, as robots reuse buffers.
             self._last = view, step, frame.rgb(layout.VIEW_LONG_SIDE).copy()
         if novelty >= 1:

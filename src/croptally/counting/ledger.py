@@ -1,7 +1,7 @@
 """What is known of each track: its vote on the stage, its times and its best sighting."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ from croptally.core.boxes import Array, areas
 from croptally.core.frames import Frame
 from croptally.core.tracks import Step
 
-# "vote" weighs every sighting; "crossing" takes the stage on the frame where the organ counted.
+# "vote" weighs every viewpoint; "crossing" takes the stage on the frame where the organ counted.
 StageRule = Literal["vote", "crossing"]
 
 EDGE_PIXELS = 2
@@ -29,6 +29,19 @@ class Entry:
     quality: float = -1.0
     best_frame: int = 0  # from 1
     best_box: Sequence[float] = ()
+    viewpoint: int | None = None  # the latest, with its looks and their mean, which is in `votes`
+    looks: int = 0
+    ballot: list[float] = field(default_factory=list)
+
+    def vote(self, stage: int, weight: float, viewpoint: int | None) -> None:
+        """A viewpoint has one vote, however long the camera stays there."""
+        if viewpoint is None or viewpoint != self.viewpoint:
+            self.viewpoint, self.looks, self.ballot = viewpoint, 0, [0.0] * len(self.votes)
+        self.looks += 1
+        for each, share in enumerate(self.ballot):
+            change = (weight * (each == stage) - share) / self.looks
+            self.ballot[each] += change
+            self.votes[each] += change
 
 
 class Ledger:
@@ -74,7 +87,7 @@ class Ledger:
             entry = self.entries.get(track)
             if entry is None:
                 entry = self.entries[track] = Entry([0.0] * self._stages, frame.seconds)
-            entry.votes[stage] += weight
+            entry.vote(stage, weight, step.viewpoint)
             entry.sightings += 1
             entry.last_seconds, entry.last_stage = frame.seconds, stage
             if quality > entry.quality * BETTER:

@@ -23,10 +23,10 @@ class Register:
         self._numbers: dict[int, int] = {}  # track → organ id, in the order of counting
         self._known: dict[tuple[int, ...], _Known] = {}
 
-    def confirmed(self, track: int) -> Organ:
+    def confirmed(self, track: int, confidence: float) -> Organ:
         """An organ that has just been confirmed, and has no place on the row yet."""
         self._known.pop((track,), None)  # a rule may take the stage from this very frame
-        return self._look_up((track,)).organ
+        return self._placed(CountedTrack((track,), confidence))
 
     def organs(self, counted: Iterable[CountedTrack]) -> list[Organ]:
         """In the order of their ids."""
@@ -50,6 +50,7 @@ class Register:
             "position": _rounded(track.position, 1e5),
             "map_point": point and (_rounded(point[0], 10), _rounded(point[1], 10)),
             "depth": _rounded(track.depth, 1e3),
+            "xyz": track.xyz and tuple(_rounded(value, 1e4) for value in track.xyz),
             "direction": track.direction,
         }
         return self._look_up(track.ids).organ.model_copy(update=told)
@@ -67,7 +68,7 @@ class Register:
             id=min(numbers or [self._numbers.setdefault(tracks[0], len(self._numbers) + 1)]),
             stage=self._stages[ledger.stage(tracks)],
             probabilities=tuple(round(share, 3) for share in ledger.probabilities(tracks)),
-            confidence=round(sum(sum(entry.votes) for entry in entries) / sightings, 3),
+            confidence=0,
             tracks=tracks,
             sightings=sightings,
             first_seconds=round(min(entry.first_seconds for entry in entries), 3),

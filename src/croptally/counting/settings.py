@@ -128,6 +128,6 @@ def choose_settings(base: CountSettings | None = None, **choices: Unpack[Choices
     if settings.method == "map" and for_rules:
         choice = for_rules[0].replace("_", " ")
         raise InputError(f"the map method takes no {choice}; that is for centre-region and line")
-    if settings.method != "map" and settings.map.nearest_row_only:
+    if settings.method != "map" and given.get("nearest_row"):
         raise InputError(f"only the map method can find the nearest row; {settings.method} cannot")
     return settings

@@ -13,7 +13,7 @@ from croptally.core.errors import InputError, ModelError
 from croptally.core.frames import ArrayFrame, Frame
 from croptally.core.limits import MAX_LONG_SIDE
 from croptally.detection.catalogue import find_model
-from croptally.detection.inference import MIN_SCORE, infer, padded_batch
+from croptally.detection.inference import MIN_SCORE, infer, padded_batch, stage_scores
 from croptally.detection.runtime import Session, cause, metadata, open_session, parse_card, provider
 from croptally.detection.yolo_export import YoloExport
 
@@ -72,13 +72,15 @@ class Detector:
         known = self.card.thresholds
         return np.array([known.get(stage, FALLBACK_THRESHOLD) for stage in self.card.stages])
 
-    def __call__(
-        self, image: Array | Frame, every_stage: bool = False, long_side: int | None = None
-    ) -> Detections:
+    def __call__(self, image: Array | Frame, every_stage: bool = False) -> Detections:
         """The boxes on an upright uint8 RGB array, in its pixels and best first. See `infer`."""
         frame = image if isinstance(image, Frame) else ArrayFrame.of(image)
-        card = self.card.model_copy(update={"long_side": long_side}) if long_side else self.card
-        return infer(self._run, card, frame, self.min_score, every_stage)
+        return infer(self._run, self.card, frame, self.min_score, every_stage)
+
+    def stage_scores(self, frame: Frame, long_side: int) -> tuple[Array, Array]:
+        """The boxes found at another size than the card's, each with a score for every stage."""
+        card = self.card.model_copy(update={"long_side": long_side})
+        return stage_scores(self._run, card, frame, self.min_score)
 
     def _run(self, image: Array) -> tuple[Array, Array]:
         try:

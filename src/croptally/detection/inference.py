@@ -45,6 +45,18 @@ def infer(
     With `every_stage`, a box is repeated for each stage that reaches `min_score`. That is how
     detectors are scored in the COCO protocol.
     """
+    boxes, scores = stage_scores(network, card, frame, min_score)
+    if not every_stage:
+        return Detections(boxes, scores.max(1), scores.argmax(1))
+    rows, stages = np.nonzero(scores >= min_score)
+    order = np.argsort(-scores[rows, stages], kind="stable")[:MAX_BOXES_PER_FRAME]
+    return Detections(boxes[rows], scores[rows, stages], stages)[order]
+
+
+def stage_scores(
+    network: Network, card: ModelCard, frame: Frame, min_score: float
+) -> tuple[Array, Array]:
+    """Each organ's box (n, 4) in source pixels, and its score for every stage (n, stages)."""
     image = frame.rgb(card.long_side)
     size = image.shape[1], image.shape[0]
     windows = lay_tiles(size, card)
@@ -54,12 +66,8 @@ def infer(
         boxes, scores = join_tiles(windows, *zip(*tiles, strict=True))
         kept = nms(boxes, scores.max(1), card.nms_iou)[:MAX_BOXES_PER_FRAME]
         boxes, scores = boxes[kept], scores[kept]
-    boxes = clip(boxes * np.divide(frame.size * 2, size * 2, dtype=np.float32), frame.size)
-    if not every_stage:
-        return Detections(boxes, scores.max(1), scores.argmax(1))
-    rows, stages = np.nonzero(scores >= min_score)
-    order = np.argsort(-scores[rows, stages], kind="stable")[:MAX_BOXES_PER_FRAME]
-    return Detections(boxes[rows], scores[rows, stages], stages)[order]
+    scale = np.divide(frame.size * 2, size * 2, dtype=np.float32)
+    return clip(boxes * scale, frame.size), scores
 
 
 def _candidates(boxes: Array, scores: Array, min_score: float) -> tuple[Array, Array]:

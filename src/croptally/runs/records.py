@@ -31,6 +31,7 @@ class Organ(Record):
     position: float | None = None  # along the row, from 0 to 1
     map_point: tuple[float, float] | None = None
     depth: float | None = None
+    xyz: tuple[float, float, float] | None = None  # on the map's axes
     direction: int | None = None
     review: Literal["", "checked", "changed", "added"] = ""
 
@@ -42,6 +43,8 @@ class View(Record):
     seconds: float
     # The 2×3 affine from this frame's source pixels to the map's, row by row.
     pose: tuple[float, float, float, float, float, float] | None = None
+    # The 3×4 rigid motion from the camera's axes to the map's, row by row.
+    camera: tuple[float, ...] | None = None
     boxes: dict[int, Box] = {}  # organ id → its box here, in source pixels
 
 
@@ -73,6 +76,7 @@ class Result(Record):
     stages: tuple[str, ...]
     row_metres: float | None = None
     left_out: int = 0  # the number of `behind`, which is all that release 0.1 stored of them
+    focal_length: float | None = None  # in source pixels, as the map found it
     # By stage, the expected number of real organs among the tracks too doubtful to count.
     doubtful: dict[str, float] = {}
     warnings: tuple[Notice, ...] = ()

@@ -8,18 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from croptally.core.boxes import Array, centres, sides
-from croptally.tracking.assignment import match
+from croptally.tracking.assignment import match_pairs
 from croptally.tracking.map.constellation import likely_shifts
 from croptally.tracking.map.costs import pair_costs
-from croptally.tracking.map.motion import Anchors, Motion, mahalanobis
-from croptally.tracking.map.organs import (
-    Sightings,
-    carried,
-    jitter,
-    offsets,
-    share_in_view,
-    traced,
-)
+from croptally.tracking.map.landmarks import surprise
+from croptally.tracking.map.motion import Anchors, Motion
+from croptally.tracking.map.organs import Sightings, carried, share_in_view, traced
 
 WELL_EXPLAINED = 0.6  # the share of the expected pairs that ends the search for a better motion
 SNUG = 0.25  # of a box's side
@@ -59,9 +53,8 @@ def align(
     """
     best = None
     if traces is not None and (scenery or np.isfinite(traces).any()):
-        depths = organs["inverse_depth"], organs["inverse_depth_variance"]
-        anchors = Anchors.traced(centres(organs["box"]), traces, *depths, prior.size)
-        motion = prior.fitted(anchors + scenery)
+        anchors = Anchors.traced(organs, traces)
+        motion = prior.fitted(anchors + scenery if scenery else anchors)
         best = _paired(organs, reliable, traces, motion, sightings)
         if best.share >= WELL_EXPLAINED:
             return best
@@ -81,12 +74,12 @@ def _by_constellation(
         return _paired(organs, reliable, None, motion, sightings)
 
     def from_shift(shift: Array) -> tuple[Alignment, Motion, float]:
-        start = prior.shifted(shift)
+        start = prior.shifted(shift / max(prior.size))
         # The shift is common to all organs, so it must not widen each one's own search.
-        tight = min(1.0, (0.008 * max(prior.size)) ** 2 / start.shift_variance)
+        tight = min(1.0, 0.008**2 / start.shift_variance)
         guess = replace(start, covariance=start.covariance * tight)
         found = refined(start, _paired(organs, reliable, None, guess, sightings))
-        moved = abs(found.motion.similarity.shift - prior.similarity.shift)
+        moved = abs(found.motion.similarity.shift - prior.similarity.shift) / max(prior.size)
         return found, start, found.saving - 8 * np.log1p(moved**2 / prior.shift_variance / 3)
 
     tries = [from_shift(np.zeros(2))]
@@ -99,16 +92,10 @@ def _by_constellation(
 
 
 def _sighted(organs: Array, found: Alignment, sightings: Sightings) -> Anchors:
-    before, boxes = organs[found.rows], found.organs["box"][found.rows]
-    detected, hidden = sightings.boxes[found.columns], sightings.cut[found.columns] | before["open"]
-    points = centres(before["box"])
+    before, moved = organs[found.rows], found.organs[found.rows]
+    places = moved["point"][:, :2] + sightings.offsets(moved["box"], moved["open"], found.columns)
     return Anchors(
-        points,
-        centres(boxes) + offsets(boxes, hidden, detected) - points,
-        before["spread"] + jitter(detected, sightings.size),
-        before["lever"],
-        before["inverse_depth"],
-        before["inverse_depth_variance"],
+        before["point"], before["covariance"], places, sightings.variances[found.columns]
     )
 
 
@@ -117,30 +104,31 @@ def _paired(
 ) -> Alignment:
     moved = by_motion = carried(organs, motion)
     if traces is None:
-        costs = pair_costs(moved, sightings)
+        rows, columns, costs = pair_costs(moved, sightings)
     else:
-        by_flow, surprise = traced(organs, by_motion, motion, traces)
-        agree = surprise < np.where(organs["streak"] >= 2, MISSED_FLOW_GATE, FLOW_GATE)
+        by_flow, unlike = traced(organs, by_motion, traces, motion.size)
+        agree = unlike < np.where(organs["streak"] >= 2, MISSED_FLOW_GATE, FLOW_GATE)
         moved = np.where(agree, by_flow, by_motion)
-        costs = pair_costs(moved, sightings) + np.where(agree, surprise, 0)[:, None]
         # Either may be wrong: flow is caught by look-alikes and by things that pass in front.
         apart = np.abs(centres(by_flow["box"] - by_motion["box"])) > 0.1 * sides(moved["box"])
-        if (disputed := apart.any(1)).any():
-            other = np.where(agree, by_motion, by_flow)[disputed]
-            second = pair_costs(other, sightings) + SECOND_GUESS_COST
-            costs[disputed] = np.minimum(costs[disputed], second)
-    rows, columns = match(costs, 0)
+        disputed = np.flatnonzero(apart.any(1))
+        second = np.where(agree[disputed], by_motion[disputed], by_flow[disputed])
+        rows, columns, costs = pair_costs(np.concatenate([moved, second]), sightings)
+        costs += np.append(np.where(agree, unlike, 0), [SECOND_GUESS_COST] * len(second))[rows]
+        rows = np.append(np.arange(len(moved)), disputed)[rows]
+    chosen = match_pairs(rows, columns, costs)
+    rows, columns = rows[chosen], columns[chosen]
     moved[rows] = by_motion[rows]  # a sighting corrects it better than flow does
     due = reliable & (share_in_view(moved["box"], motion.size) > 0.5)
     expected = int(min(due.sum(), (sightings.merits >= 1).sum()))
-    saving = -float(costs[rows, columns].sum())
+    saving = -float(costs[chosen].sum())
     explained = int((due[rows] & _snug(moved[rows], sightings, columns)).sum())
     return Alignment(motion, moved, rows, columns, saving, expected, explained)
 
 
 def _snug(organs: Array, sightings: Sightings, columns: Array) -> Array:
     """Whether each pair coincides but for parallax. A loose fit pairs any two crowds."""
-    detected = sightings.boxes[columns]
-    residuals = offsets(organs["box"], organs["open"] | sightings.cut[columns], detected)
-    spread = (SNUG * sides(detected).mean(1) + 0.002 * max(sightings.size)) ** 2
-    return mahalanobis(residuals, spread, organs["lever"], 4 * organs["inverse_depth_variance"]) < 1
+    residuals = sightings.offsets(organs["box"], organs["open"], columns)
+    spread = (SNUG * sides(sightings.boxes[columns]).mean(1) / max(sightings.size) + 0.002) ** 2
+    by_depth = organs["covariance"][:, :, 2:]
+    return surprise(4 * by_depth * by_depth.mT / by_depth[:, 2:], residuals, spread) < 1

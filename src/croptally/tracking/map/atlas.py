@@ -48,7 +48,8 @@ class Atlas:
         organ, twins = int(old["id"]), self.drop(int(young["id"]))
         self._merged[organ] = (*self._merged.get(organ, ()), *twins)
         self._rows.update(dict.fromkeys(twins, self._rows[organ]))
-        for field in "sightings", "seen", "merit", "missed", "announced":
+        old["evidence"] += old["pending"] / max(old["looks"], 1)
+        for field in "sightings", "evidence", "depths", "announced":
             young[field] += old[field]
         for field in "id", "born", "place", "off_middle":
             young[field] = old[field]

@@ -1,20 +1,23 @@
 """Following the camera between keyframes, and choosing when the next one is due."""
 
+from collections.abc import Sequence
+
 from croptally.core.boxes import Array
 from croptally.core.frames import Frame
 from croptally.core.notices import NoticeKind
 from croptally.tracking.map.conditions import Conditions
-from croptally.tracking.map.depth import Gauge
 from croptally.tracking.map.flow import Flow
-from croptally.tracking.map.motion import Anchors, Motion
+from croptally.tracking.map.motion import Motion
 from croptally.tracking.map.pictures import LONG_SIDE, Picture
 from croptally.tracking.map.pose import Similarity
 from croptally.tracking.map.settings import MapSettings
 
-# A camera that stands still is looked through this often, and more often at first.
-MAX_KEYFRAME_GAP = 30
+# Frames between keyframes: until a viewpoint has had enough looks, and from then on.
+KEYFRAME_GAP, RESTING_KEYFRAME_GAP = 8, 30
+ENOUGH_LOOKS = 6
 TOO_FAST = 0.2  # of the frame, in one frame
 TEXTURED_CORNERS = 20
+LASTING = 0.85
 
 
 class Camera:
@@ -31,10 +34,10 @@ class Camera:
         self._rate_doubt = 0.1  # in frame lengths
         self.picture: Picture | None = None
 
-    def see(self, frame: Frame) -> bool:
-        """Take a frame, and say whether it should be a keyframe."""
+    def see(self, frame: Frame, looks: int) -> bool:
+        """Take a frame, and say whether it should be a keyframe, after these looks from here."""
         settings, since_start = self._settings, self._keyframe.index - self._first_index
-        gap = min(MAX_KEYFRAME_GAP, since_start + 2)
+        gap = min(KEYFRAME_GAP if looks < ENOUGH_LOOKS else RESTING_KEYFRAME_GAP, since_start + 2)
         due = settings.every_frame or frame.last or self.frames_since(frame) >= gap
         # Flow soon loses organs that grow, so a camera that moves forward is judged by its pace.
         due |= abs(abs(self._rate.turn) - 1) * self.frames_since(frame) > settings.keyframe_travel
@@ -75,37 +78,40 @@ class Camera:
             return self._rate.scaled(self.frames_since(frame))
         return self._flow.row_motion.then(self._rate.scaled(frame.index - self._flow.index))
 
-    def belief(self, frame: Frame) -> tuple[Motion, Array | None, Anchors | None]:
-        """What is known of the motion since the keyframe, and of each planted box's own."""
-        guess, length = self.motion(frame), max(self._size)
-        travel = abs(guess.shift) / length
+    def belief(self, frame: Frame, perspective: float) -> Motion:
+        """What is known of the motion since the keyframe."""
+        guess = self.motion(frame)
+        travel = abs(guess.shift) / max(self._size)
         if self._flow and self._followed:
             # The guess may come from a far background, which hardly shows the camera's travel.
             travel = max(travel, min(self._flow.travel, 0.2))
-            prior = Motion.about(self._size, guess, 0.002, 0.005 + travel, travel)
-            return prior, self._flow.traces, self._flow.scenery(self._size)
+            return Motion.about(self._size, perspective, guess, 0.005, 0.005 + travel, travel)
         frames = max(self.frames_since(frame), 1)
         slide_doubt = min(0.3, (self._rate_doubt + 0.001) * frames + 0.15 * travel)
         doubt = 0.003 * min(frames, 9) ** 0.5
-        return Motion.about(self._size, guess, doubt, slide_doubt, slide_doubt / 2), None, None
+        return Motion.about(self._size, perspective, guess, doubt, slide_doubt, slide_doubt / 2)
 
-    def learn(self, gauge: Gauge) -> Anchors | None:
-        return self._flow.learn(gauge) if self._flow and self._followed else None
+    @property
+    def traces(self) -> Sequence[Array | None]:
+        """Of the corners and of the boxes that were planted, where flow has followed them."""
+        return self._flow.traces if self._flow and self._followed else (None, None)
 
-    def settle(self, frame: Frame, motion: Motion, boxes: Array) -> None:
-        """Make this frame the keyframe: the row moved so, and these boxes are to be followed."""
+    def settle(self, frame: Frame, motion: Motion, corners: Array, boxes: Array) -> None:
+        """Make this frame the keyframe: the row moved so, and these are to be followed."""
         if frames := self.frames_since(frame):
-            self._rate = motion.lasting.scaled(1 / frames)
-            self._rate_doubt = motion.slide_deviation / frames
-            shift = motion.similarity.shift / frames
-            if max(abs(shift.real) / frame.size[0], abs(shift.imag) / frame.size[1]) > TOO_FAST:
+            rate = motion.similarity.scaled(1 / frames)
+            # Part of a roll or a zoom is shake, which will not go on.
+            self._rate = Similarity(rate.scaled(LASTING).turn, rate.shift)
+            self._rate_doubt = motion.shift_variance**0.5 / frames
+            shares = abs(rate.shift.real) / frame.size[0], abs(rate.shift.imag) / frame.size[1]
+            if max(shares) > TOO_FAST:
                 self.note("too-fast", frame)
         self._keyframe = Frame(frame.index, frame.seconds, frame.size)
         self._flow_held = self._followed or self._flow is None
         if self.picture:
             if not self._flow or not self._followed:
                 self._flow = Flow(self.picture, frame.index, self._rate)
-            self._flow.plant(boxes)
+            self._flow.plant(corners, boxes)
 
     def note(self, kind: NoticeKind, frame: Frame) -> None:
         """Warn of the stretch since the keyframe."""

@@ -1,14 +1,10 @@
 """Following the picture, and each organ in it, from one keyframe to the next."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from croptally.core.boxes import Array, Size
-from croptally.tracking.map.depth import Gauge
-from croptally.tracking.map.motion import Anchors, dot, give, mahalanobis, squared_distances
+from croptally.core.boxes import Array
+from croptally.tracking.map.landmarks import squared_distances
 from croptally.tracking.map.pictures import (
-    CORNER_CELLS,
     MIN_POINTS,
     Picture,
     common_motion,
@@ -22,8 +18,6 @@ from croptally.tracking.map.pose import Similarity, transform
 # on every MAX_STRIDE-th frame.
 STEP_TRAVEL = 0.04
 MAX_STRIDE = 3
-MAX_SCENERY = 90
-UNKNOWN_INVERSE_DEPTH_VARIANCE = 0.4**2
 
 
 class Flow:
@@ -36,27 +30,10 @@ class Flow:
         self.speed = STEP_TRAVEL  # of the faster points, in long sides a frame
         self._corners = 0  # the first points are on the scenery, and the rest on organs
         self._start = self._points = self._velocities = np.zeros((0, 2))
-        self._inverse_depth = self._inverse_depth_variance = np.zeros(0)  # of the scenery's points
 
-    def plant(self, boxes: Array) -> None:
-        """Start afresh on the latest picture, with a point on each box."""
-        alive = np.flatnonzero(np.isfinite(self._points[: self._corners, 0]))[-MAX_SCENERY:]
-        kept, fresh = self._points[alive], self.picture.corners
-        inverse_depth: Array | float = 1.0
-        if len(alive):
-            gaps = squared_distances(fresh, kept)
-            empty = gaps.min(1) > 0.5 * self.picture.luma.size / CORNER_CELLS
-            fresh, inverse_depth = fresh[empty], self._inverse_depth[alive[gaps[empty].argmin(1)]]
-        self._inverse_depth = np.concatenate(
-            [self._inverse_depth[alive], np.ones(len(fresh)) * inverse_depth]
-        )
-        self._inverse_depth_variance = np.concatenate(
-            [
-                self._inverse_depth_variance[alive],
-                np.full(len(fresh), UNKNOWN_INVERSE_DEPTH_VARIANCE),
-            ]
-        )
-        points = np.concatenate([kept, fresh, self.picture.points_on(boxes)])
+    def plant(self, corners: Array, boxes: Array) -> None:
+        """Start afresh on the latest picture, from corners and boxes in the source's pixels."""
+        points = np.concatenate([corners * self.picture.scale, self.picture.points_on(boxes)])
         known = np.isfinite(self._points[:, 0])
         if known.any():
             # Near and far points move differently, so each starts at its nearest old one's pace.
@@ -65,36 +42,7 @@ class Flow:
         else:
             self._velocities = self._moved(points, self.rate) - points
         self._start = self._points = points
-        self._corners, self.motion = len(self._inverse_depth), Similarity()
-
-    def scenery(self, size: Size) -> Anchors:
-        """The scenery's points as they lay at the keyframe, and how they have moved."""
-        start, end = (p[: self._corners] / self.picture.scale for p in (self._start, self._points))
-        return Anchors.traced(
-            start, end - start, self._inverse_depth, self._inverse_depth_variance, size
-        )
-
-    def learn(self, gauge: Gauge) -> Anchors:
-        """Learn the scenery's depth from its motion. Returns it as it lies now."""
-        motion, factor = gauge.motion, gauge.factor
-        known = np.isfinite(self._points[: self._corners, 0])
-        old = self.scenery(motion.size)
-        moves, doubt = motion.predict(old.points, old.inverse_depth)
-        parallax, residuals = motion.parallax(old.points), old.displacements - moves
-        spread, variance = old.spread + doubt, old.inverse_depth_variance + 0.03**2
-        # A point that surprises took over from one at another depth.
-        variance += 0.25 * (mahalanobis(residuals, spread, parallax, variance) > 9)
-        gain = give(spread, parallax, variance)
-        inverse_depth = old.inverse_depth + gain * dot(parallax, residuals)
-        inverse_depth = gauge.applied(old.points, inverse_depth * motion.nearing(inverse_depth))
-        variance = np.minimum(variance * (1 - gain * dot(parallax, parallax)) / factor**2, 0.25)
-        self._inverse_depth[known], self._inverse_depth_variance[known] = inverse_depth, variance
-        return replace(
-            old,
-            points=old.points + old.displacements,
-            inverse_depth=self._inverse_depth[known],
-            inverse_depth_variance=variance,
-        )
+        self._corners, self.motion = len(corners), Similarity()
 
     def due(self, index: int) -> bool:
         frames = index - self.index
@@ -119,9 +67,9 @@ class Flow:
         return True
 
     @property
-    def traces(self) -> Array:
-        """How far each box moved since the keyframe, in source pixels; NaN where it was lost."""
-        return (self._points - self._start)[self._corners :] / self.picture.scale
+    def traces(self) -> list[Array]:
+        """How far each corner, and each box, has moved, in frame lengths; NaN where it was lost."""
+        return np.split((self._points - self._start) / max(self.picture.size), [self._corners])
 
     @property
     def row_motion(self) -> Similarity:

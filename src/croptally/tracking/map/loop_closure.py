@@ -7,12 +7,14 @@ import numpy as np
 from croptally.core.boxes import Array, Size
 from croptally.tracking.map.association import Alignment
 from croptally.tracking.map.atlas import Atlas
-from croptally.tracking.map.confirmation import BIRTH_MERIT, is_reliable
-from croptally.tracking.map.organs import Sightings, corrected, share_in_view, uncertainty
+from croptally.tracking.map.landmarks import detach, place_variance
+from croptally.tracking.map.organs import Sightings, corrected, share_in_view
 from croptally.tracking.map.pictures import Picture
 from croptally.tracking.map.pose import Pose
 from croptally.tracking.map.relocalisation import relocalise
+from croptally.tracking.map.verdict import BIRTH_MERIT, is_reliable
 from croptally.tracking.map.views import NEAR, SPACING, View, Views
+from croptally.tracking.map.window import Window
 
 VISITS = 2  # earlier visits compared with each keyframe
 SEARCHED_AT_ONCE = 10
@@ -23,8 +25,8 @@ BASE_DRIFT, DRIFT_RATE, MAX_DRIFT = 0.01, 0.05, 0.3
 
 
 class LoopClosure:
-    def __init__(self, atlas: Atlas) -> None:
-        self._atlas = atlas
+    def __init__(self, atlas: Atlas, window: Window) -> None:
+        self._atlas, self._window = atlas, window
         self._views = Views()
         self._search: deque[View] = deque()  # still to be tried, since the map was lost
         self.visit: Pose | None = None  # of the stored view that last showed this ground
@@ -36,9 +38,15 @@ class LoopClosure:
         # An organ glimpsed just where the camera turns must be in some view too.
         glimpsed = organs["id"][is_reliable(organs) & (organs["sightings"] > 1)]
         if novelty >= 1 or self._views.due(pose, glimpsed):
-            seen, boxes = organs["sighting"] >= 0, organs["box"].astype(np.float32)
-            odometer = self._views.odometer(pose)
-            view = View(pose, odometer, organs["id"].copy(), boxes, uncertainty(organs), seen)
+            fields = organs["point"], organs["covariance"], organs["box"]
+            view = View(
+                pose,
+                self._window.camera,
+                self._views.odometer(pose),
+                organs["id"].copy(),
+                *(values.astype(np.float32) for values in fields),
+                organs["sighting"] >= 0,
+            )
             view.covers = novelty >= 1
             self._views.add(view, picture)
         return novelty
@@ -71,12 +79,14 @@ class LoopClosure:
                 view.pose.motion_to(pose) if connected else None,
                 min(drift, MAX_DRIFT),
                 sightings,
+                self._window.perspective,
             )
             if found is None:
                 continue
             near = not self.visit and view.pose.distance(pose) < NEAR
             if near or not connected:
                 pose, self._fixed_at = view.pose.after(found.motion.similarity), odometer
+                self._window.relocate(view.camera, found.motion.pose)
             self.visit = self.visit or view.pose
             organs = self._joined(organs, found, rows, sightings)
             if not connected:
@@ -91,8 +101,9 @@ class LoopClosure:
         rows = np.array([row_of.get(organ, -1) for organ in old["id"].tolist()], int)
         old["sighting"], old["streak"] = -1, 0
         old[rows >= 0] = organs[rows[rows >= 0]]
-        old["box"], old["spread"], old["lever"] = view.boxes[places], view.spread[places], 0
-        old["inverse_depth_variance"] += 0.05**2
+        old["box"], old["point"] = view.boxes[places], view.points[places]
+        old["covariance"] = view.covariances[places] + np.diag([1e-7, 1e-7, 0.05**2])
+        detach(old)
         return old, view.seen[places], rows
 
     def _joined(self, organs: Array, found: Alignment, rows: Array, sightings: Sightings) -> Array:
@@ -113,7 +124,7 @@ class LoopClosure:
         for row, owner in zip(matched[twin], owners[twin], strict=True):
             self._atlas.merge(old[row], organs[owner])
         # The rest should be in view, where this view places them best.
-        sharper = old["spread"] < np.append(organs["spread"], np.inf)[rows]
+        sharper = place_variance(old) < np.append(place_variance(organs), np.inf)[rows]
         woken = away & sharper & (share_in_view(old["box"], sightings.size) > 0)
         woken[taken], woken[matched[twin]] = True, False
         replaced = np.isin(np.arange(len(organs)), [*rows[woken], *rows[matched[twin]]])

@@ -5,7 +5,7 @@ import numpy as np
 from croptally.core.boxes import Array
 from croptally.tracking.map.association import Alignment, align
 from croptally.tracking.map.motion import Motion
-from croptally.tracking.map.organs import Sightings, offsets
+from croptally.tracking.map.organs import Sightings
 from croptally.tracking.map.pictures import Picture, follow_far, recognise
 from croptally.tracking.map.pose import Similarity
 
@@ -22,6 +22,7 @@ def relocalise(
     guess: Similarity | None,
     drift: float,
     sightings: Sightings,
+    perspective: float,
 ) -> Alignment | None:
     """Align a view's organs with the sightings, or give None where it shows another place.
 
@@ -38,16 +39,16 @@ def relocalise(
         if seen is None and len(known) < MIN_SHARED and (jump := recognise(*pictures)):
             moved, seen = follow_far(*pictures, points, jump)
         if seen:
-            traces = (moved - points) / pictures[0].scale
+            traces = (moved - points) / max(pictures[0].size)
         elif len(known) < MIN_SHARED:
             return None
-    hidden = sightings.cut[shared[known]] | organs["open"][known]
-    traces[known] = offsets(organs["box"][known], hidden, sightings.boxes[shared[known]])
+    traces[known] = sightings.offsets(organs["box"][known], organs["open"][known], shared[known])
 
     if seen:
-        prior = Motion.about(size, seen, 0.01, 0.01 + 0.6 * abs(seen.shift) / max(size))
+        start, doubts = seen, (0.01, 0.01 + 0.6 * abs(seen.shift) / max(size))
     else:
-        prior = Motion.about(size, guess or Similarity(), min(drift, 0.06), drift if guess else 0.3)
+        start, doubts = guess or Similarity(), (min(drift, 0.06), drift if guess else 0.3)
+    prior = Motion.about(size, perspective, start, *doubts)
     found = align(organs, reliable, traces, None, prior, sightings)
     if seen:
         # Rows of like fruit can fool flow, so where there are organs to ask, they must agree.

@@ -1,15 +1,17 @@
 """The camera's way along the row, and where that puts each organ."""
 
+import itertools
 from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from croptally.core.boxes import Array, Size, centres, sides
-from croptally.tracking.map.confirmation import MAX_STREAK
-from croptally.tracking.map.depth import MAX_DEPTH
+from croptally.tracking.map import parameters
 from croptally.tracking.map.pose import Pose, Similarity, transform
 
+EARLIER_VIEWPOINTS = 8  # from which a new organ is taken to have been missed
+SWAY_VIEWPOINTS = 3  # among which a hovering camera moves without showing anything new
 MIN_REACH = 0.25  # a camera that went fewer frame lengths than this shows no direction
 STRETCH_GAP = 1.3  # frame lengths left empty on the map where it was lost
 
@@ -20,8 +22,8 @@ class Route:
         self.pose = Pose(max(size))
         self._farthest = np.zeros(3)  # from the start, as Pose.place
         self._stretches = 0
-        # The latest keyframes' poses, and the weights of their looks.
-        self._looks: deque[tuple[Pose, float]] = deque(maxlen=round(4 * MAX_STREAK))
+        self._viewpoints: deque[Pose] = deque(maxlen=EARLIER_VIEWPOINTS + 1)  # the latest first
+        self.viewpoint = self.looks = 0  # the latest one's number, and the looks from it so far
         self._coasting_from: Pose | None = None
 
     @property
@@ -58,10 +60,20 @@ class Route:
         self.pose = Pose(length, 1, complex(x, y) * length, 2 * z, self._stretches)
         self._coasting_from = None
 
-    def note_look(self, organs: Array, weight: float) -> None:
+    def enter_viewpoint(self) -> bool:
+        """Whether the camera has come to a new viewpoint."""
+        pose, spacing = self.pose, parameters.VIEWPOINT_SPACING
+        recent = itertools.islice(self._viewpoints, SWAY_VIEWPOINTS)
+        if any(old.stretch == pose.stretch and old.distance(pose) < spacing for old in recent):
+            return False
+        self._viewpoints.appendleft(pose)
+        self.viewpoint, self.looks = self.viewpoint + 1, 0
+        return True
+
+    def note_look(self, organs: Array, xyz: Array) -> None:
         """Record a keyframe here, and place the organs that it saw."""
         pose, seen = self.pose, organs["sighting"] >= 0
-        self._looks.append((pose, weight))
+        self.looks += 1
         if np.linalg.norm(pose.place) > np.linalg.norm(self._farthest):
             self._farthest = np.array(pose.place)
         # Parallax misplaces an organ least when it is nearest the frame's middle.
@@ -72,18 +84,16 @@ class Route:
         organs["place"][better, :2] = (
             transform(points[better], pose.matrix(self.size)) / pose.length
         )
-        ahead = 1 / np.maximum(organs["inverse_depth"][seen], 1 / MAX_DEPTH) - 1
+        organs["xyz"][seen] = xyz[seen]
+        ahead = 1 / organs["point"][seen, 2] - 1
         organs["place"][seen, 2] = pose.place[2] + ahead / 2
 
-    def earlier_looks(self, boxes: Array, visit: Pose | None) -> Array:
-        """The weight of the latest looks, and of an earlier visit, that had this ground in view."""
-        looks = [look for look in reversed(self._looks) if look[0].stretch == self.pose.stretch]
-        if not looks:
-            return np.zeros(len(boxes))
-        poses, weights = zip(*looks, strict=True)
-        shares = np.diff(np.minimum(np.cumsum([0, *weights]), MAX_STREAK))
-        missed = shares @ self._showed(poses, boxes)
-        return missed + MAX_STREAK * self._showed([visit], boxes)[0] if visit else missed
+    def earlier_looks(self, boxes: Array, visit: Pose | None) -> tuple[Array, Array]:
+        """How many earlier viewpoints had this ground in view, and how many looks from this one."""
+        poses = [pose for pose in self._viewpoints if pose.stretch == self.pose.stretch]
+        showed = self._showed(poses or [self.pose], boxes)
+        on_visit = EARLIER_VIEWPOINTS * self._showed([visit], boxes)[0] if visit else 0
+        return showed[1:].sum(0) + on_visit, showed[0] * self.looks
 
     def _showed(self, poses: Sequence[Pose], boxes: Array) -> Array:
         """(poses, boxes): whether each was as much in view from there as it is now."""

@@ -4,35 +4,45 @@ from dataclasses import replace
 
 import numpy as np
 
-from croptally.core.boxes import Array, areas, centres, intersections, iou
+from croptally.core.boxes import Array, areas, centres, overlaps
 from croptally.core.detections import Detections
 from croptally.core.frames import Frame
 from croptally.core.nms import SAME_ORGAN_IOU, nms
 from croptally.core.tracks import Look, Step, Survey
-from croptally.tracking.assignment import match
-from croptally.tracking.map import confirmation
+from croptally.tracking.assignment import match_pairs
+from croptally.tracking.map import parameters, rows, verdict
 from croptally.tracking.map.association import Alignment, align
 from croptally.tracking.map.atlas import Atlas
 from croptally.tracking.map.camera import Camera
 from croptally.tracking.map.conditions import Conditions
-from croptally.tracking.map.depth import Gauge, in_farther_row
+from croptally.tracking.map.landmarks import rescale
 from croptally.tracking.map.loop_closure import LoopClosure
 from croptally.tracking.map.motion import Anchors, Motion
-from croptally.tracking.map.organs import ORGAN, Sightings, corrected, newborn, share_in_view
+from croptally.tracking.map.organs import (
+    ORGAN,
+    Sightings,
+    centre_boxes,
+    corrected,
+    newborn,
+    share_in_view,
+)
 from croptally.tracking.map.pose import Similarity
 from croptally.tracking.map.route import Route
+from croptally.tracking.map.scenery import Scenery
 from croptally.tracking.map.settings import MapSettings
 from croptally.tracking.map.survey import take_survey
+from croptally.tracking.map.window import Window
 
 # A box is ignored if others with this many times its score cover this share of it.
 SURER, COVERED = 1.4, 0.7
 SUCCESSOR_IOU = 0.4
 MIN_IN_VIEW = 0.35  # of a box, since given detections may reach past the frame
-MARGIN = 0.2  # organs are carried this many frame lengths past the border, and then put away
 # Without optical flow, the map is lost if under this share of the expected organs is found.
 LOST_SHARE, LOST_SHARE_AT_A_CUT = 0.4, 0.6
 # How many organs must be expected and not found: for a warning, and to give the map up.
 DOUBTED_ORGANS, LOST_ORGANS = 4, 6
+# A pace that one or two boxes gave was wrong if it then changes by this many frame lengths.
+JOLT = 0.1
 
 
 class RowMap:
@@ -40,22 +50,23 @@ class RowMap:
 
     def __init__(self, settings: MapSettings = MapSettings()) -> None:  # noqa: B008
         self.settings = settings
-        self._conditions = Conditions()
-        self._atlas = Atlas()
-        self._loop_closure = LoopClosure(self._atlas)
-        self._route = Route((1, 1))
+        self.atlas = Atlas()
+        self._conditions, self._window, self._depths = Conditions(), Window(), rows.Depths()
+        self._loop_closure = LoopClosure(self.atlas, self._window)
+        self._route, self._scenery = Route((1, 1)), Scenery((1, 1))
         self._camera: Camera | None = None
         self._organs = np.zeros(0, ORGAN)  # those in or near the view
         self._keyframes = 0
         self._clutter = 0.0  # a running mean of the sightings that no organ claimed
         self._unexplained = 0  # organs not found on the latest keyframes in a row
+        self._explained = 0  # organs found on the latest
 
     def update(self, frame: Frame, look: Look) -> Step:
         if self._camera is None:
             self._camera = Camera(self.settings, self._conditions, frame)
-            self._route = Route(frame.size)
+            self._route, self._scenery = Route(frame.size), Scenery(frame.size)
         camera = self._camera
-        detections = look() if camera.see(frame) else None
+        detections = look() if camera.see(frame, self._route.looks) else None
         if detections is not None:
             if len(detections) or not camera.blind:
                 return self._keyframe(camera, frame, detections)
@@ -64,67 +75,89 @@ class RowMap:
         return Step(detections, pose=pose.matrix(frame.size), novelty=0.0)
 
     def survey(self) -> Survey:
-        survey = take_survey(self._atlas, self._route, self.settings.nearest_row_only)
-        return replace(survey, notices=self._conditions.notices())
+        return replace(
+            take_survey(self.atlas, self._route, self.settings.nearest_row_only),
+            notices=self._conditions.notices(),
+            focal_length=self._route.pose.length / self._window.perspective**0.5,
+        )
 
     def _keyframe(self, camera: Camera, frame: Frame, detections: Detections) -> Step:
         self._keyframes += 1
         route = self._route
-        merits = confirmation.merits(detections.scores, detections.stages, self.settings.thresholds)
         kept = _distinct(detections)
         kept = kept[share_in_view(detections.boxes[kept], frame.size) > MIN_IN_VIEW]
-        sightings = Sightings.of(frame.size, detections.boxes[kept], merits[kept], self._clutter)
+        merits = verdict.merits(detections.scores[kept], self.settings.thresholds)
+        sightings = Sightings.of(frame.size, detections.boxes[kept], merits, self._clutter)
 
         organs, motion, lost = self._follow(camera, frame, sightings)
-        followed = organs[organs["sighting"] >= 0]
-        travel = route.move(motion.similarity, measured=camera.followed or len(followed) > 0)
-        gauge = Gauge.after(motion, travel, followed)
-        gauge.apply(organs)
-        scenery = camera.learn(gauge)
+        followed = bool((organs["sighting"] >= 0).any())
+        travel = route.move(motion.similarity, measured=camera.followed or followed)
         organs, pose = self._loop_closure.find(organs, sightings, camera.picture, route.pose)
         route.correct(pose)
         organs = self._without_twins(organs)
-        if len(followed):
+        motion = motion.rescaled(self._adjust(organs, frame, travel))
+        if route.enter_viewpoint():
+            verdict.close_viewpoint(organs)
+        if followed:
             self._clutter += 0.3 * (len(sightings.unclaimed(organs, 0)) - self._clutter)
-        organs = np.concatenate([organs, self._enter_new(organs, sightings, scenery)])
+        organs = np.concatenate([organs, self._enter_new(organs, sightings)])
 
-        weight = confirmation.look_weight(travel, camera.frames_since(frame))
-        confirmation.note_look(organs, sightings, weight)
+        verdict.note_look(organs, sightings, travel, camera.frames_since(frame))
+        self._depths.note(organs, motion)
+        route.note_look(organs, self._window.on_map(organs["point"]))
         seen = organs["sighting"] >= 0
         organs["last_seen"][seen] = self._keyframes
         ids = np.zeros(len(detections), np.int64)
         ids[kept[organs["sighting"][seen]]] = organs["id"][seen]
-        route.note_look(organs, weight)
 
-        beyond = np.abs(centres(organs["box"]) - np.divide(frame.size, 2)) - np.divide(
-            frame.size, 2
-        )
-        leaving = (beyond > MARGIN * max(frame.size)).any(1) & ~seen
+        middle = np.divide(frame.size, 2)
+        beyond = np.abs(centres(organs["box"]) - middle) - middle
+        leaving = (beyond > parameters.MARGIN * max(frame.size)).any(1) & ~seen
         confirmed, dropped = self._judge(
             np.concatenate([organs, lost]), np.append(leaving, np.ones(len(lost), bool))
         )
         novelty = self._loop_closure.remember(self._organs, camera.picture, route.pose, frame.size)
-        camera.settle(frame, gauge.row_motion, self._organs["box"])
-        return Step(detections, ids, confirmed, dropped, route.pose.matrix(frame.size), novelty)
+        camera.settle(frame, motion, self._scenery.replant(camera.picture), self._organs["box"])
+        return Step(
+            detections,
+            ids,
+            confirmed,
+            dropped,
+            route.pose.matrix(frame.size),
+            novelty,
+            self._window.camera,
+            route.viewpoint,
+        )
 
     def _follow(
         self, camera: Camera, frame: Frame, sightings: Sightings
     ) -> tuple[Array, Motion, Array]:
         """The organs carried to this frame, the motion that took them, and any that were lost."""
-        prior, traces, scenery = camera.belief(frame)
-        before = self._organs
-        found = align(before, confirmation.is_reliable(before), traces, scenery, prior, sightings)
-        if not camera.followed and self._is_lost(camera, frame, found):
+        before, window, scenery = self._organs, self._window, self._scenery
+        window.make_room(before, scenery.landmarks)
+        of_corners, traces = camera.traces
+        anchors = None if of_corners is None else Anchors.traced(scenery.landmarks, of_corners)
+        prior = camera.belief(frame, window.perspective)
+        found = align(before, verdict.is_reliable(before), traces, anchors, prior, sightings)
+        scenery.follow(found.motion, of_corners)
+        if not camera.followed and self._is_lost(camera, frame, prior, found):
             camera.note("map-lost", frame)
             self._route.start_stretch()
             self._loop_closure.start_search()
-            return before[:0], Motion.about(frame.size, Similarity(), 0.003, 0.1), before
+            window.restart()
+            still = Motion.about(frame.size, window.perspective, Similarity(), 0.003, 0.1)
+            return before[:0], still, before
+        window.move(found.motion.pose)
         organs = found.organs
         organs["sighting"] = -1
         organs[found.rows] = corrected(organs[found.rows], sightings, found.columns)
         return organs, found.motion, before[:0]
 
-    def _is_lost(self, camera: Camera, frame: Frame, found: Alignment) -> bool:
+    def _is_lost(self, camera: Camera, frame: Frame, prior: Motion, found: Alignment) -> bool:
+        jolt = abs(found.motion.similarity.shift - prior.similarity.shift) / max(frame.size)
+        if 0 < self._explained < 3 and jolt > JOLT:
+            camera.note("too-fast", frame)
+        self._explained = found.explained
         if camera.broken:
             return found.explained == 0 or found.share < LOST_SHARE_AT_A_CUT
         if found.share >= LOST_SHARE:
@@ -139,37 +172,51 @@ class RowMap:
         """Merge each organ with one that lies in its place and has taken its sightings since."""
         seen = np.flatnonzero(organs["sighting"] >= 0)
         missed = np.flatnonzero(organs["sighting"] < 0)
-        overlaps = iou(organs["box"][missed], organs["box"][seen])
-        overlaps *= organs["last_seen"][missed, None] <= organs["born"][seen]
-        old, young = match(-overlaps, -SUCCESSOR_IOU)
-        for row, successor in zip(missed[old], seen[young], strict=True):
-            self._atlas.merge(organs[row], organs[successor])
-        return np.delete(organs, missed[old])
+        old, young, shared = overlaps(organs["box"][missed], organs["box"][seen])
+        old, young, sizes = missed[old], seen[young], areas(organs["box"])
+        iou = shared / (sizes[old] + sizes[young] - shared)
+        iou *= organs["last_seen"][old] <= organs["born"][young]
+        chosen = match_pairs(old, young, SUCCESSOR_IOU - iou)
+        for row, successor in zip(old[chosen], young[chosen], strict=True):
+            self.atlas.merge(organs[row], organs[successor])
+        return np.delete(organs, old[chosen])
 
-    def _enter_new(self, organs: Array, sightings: Sightings, scenery: Anchors | None) -> Array:
-        columns = sightings.unclaimed(organs, confirmation.BIRTH_MERIT)
+    def _adjust(self, organs: Array, frame: Frame, travel: float) -> float:
+        """Refine the window. Returns the inverse depth that has become the unit."""
+        scenery = self._scenery.landmarks
+        if self._window.due:
+            expected = np.append(rows.inverse_depth_by_size(organs), scenery["point"][:, 2])
+            self._window.adjust([organs, scenery], expected)
+            centre_boxes(organs, frame.size)
+        factor = rows.unit_change(organs, travel)
+        for landmarks in organs, scenery:
+            rescale(landmarks, factor)
+        self._window.rescale(factor)
+        return factor
+
+    def _enter_new(self, organs: Array, sightings: Sightings) -> Array:
+        columns = sightings.unclaimed(organs, verdict.BIRTH_MERIT)
         if not len(columns):
             return organs[:0]
-        new = newborn(sightings, columns, organs[organs["sighting"] >= 0], scenery)
+        new = newborn(sightings, columns, organs[organs["sighting"] >= 0], self._scenery.landmarks)
         new["born"] = self._keyframes
-        new["missed"] = self._route.earlier_looks(new["box"], self._loop_closure.visit)
-        self._atlas.enter(new)
+        looks = self._route.earlier_looks(new["box"], self._loop_closure.visit)
+        verdict.note_earlier_misses(new, *looks)
+        self.atlas.enter(new)
         return new
 
-    def _judge(self, organs: Array, leaving: Array) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """Keep the organs that stay. Returns the tracks newly confirmed, and those forgotten."""
-        counts = leaving & (confirmation.strength(organs) >= 1)
+    def _judge(self, organs: Array, leaving: Array) -> tuple[dict[int, float], tuple[int, ...]]:
+        """Keep the organs that stay. Returns the newly certain ones, and the forgotten tracks."""
+        certain = verdict.is_certain(organs, leaving) & ~organs["announced"]
         if self.settings.nearest_row_only:
-            counts &= ~in_farther_row(organs)  # which is settled only once it has passed
-        else:
-            counts |= confirmation.is_certain(organs)
-        confirmed = organs["id"][counts & ~organs["announced"]].tolist()
-        organs["announced"] |= counts
-        hopeless = confirmation.is_hopeless(organs, leaving) & ~organs["announced"]
-        self._atlas.put(organs)
-        dropped = [self._atlas.drop(organ) for organ in organs["id"][hopeless].tolist()]
+            certain &= ~rows.may_be_behind(organs) & (leaving | np.isfinite(rows.depths(organs)))
+        organs["announced"] |= certain
+        hopeless = verdict.is_hopeless(organs, leaving) & ~organs["announced"]
+        self.atlas.put(organs)
+        dropped = [self.atlas.drop(organ) for organ in organs["id"][hopeless].tolist()]
         self._organs = organs[~(leaving | hopeless)]
-        return tuple(confirmed), sum(dropped, ())
+        chances = verdict.confidence(organs[certain]).tolist()
+        return dict(zip(organs["id"][certain].tolist(), chances, strict=True)), sum(dropped, ())
 
 
 def _distinct(detections: Detections) -> Array:
@@ -177,6 +224,6 @@ def _distinct(detections: Detections) -> Array:
     order = nms(detections.boxes, detections.scores, SAME_ORGAN_IOU)
     boxes, scores = detections.boxes[order], detections.scores[order]
     # A doubtful box that lies on much surer ones shows a part of one organ, or straddles two.
-    surer = scores[:, None] > SURER * scores
-    covered = (intersections(boxes, boxes) * surer).sum(0) > COVERED * areas(boxes)
-    return order[~covered]
+    under, over, shared = overlaps(boxes, boxes)
+    covered = np.bincount(under, shared * (scores[over] > SURER * scores[under]), len(boxes))
+    return order[covered <= COVERED * areas(boxes)]

@@ -10,7 +10,8 @@ class MapSettings(Settings):
     # Look at every frame: right where detections come from a file and cost nothing.
     every_frame: bool = False
     # Leave out the organs that parallax places in a row behind the nearest one.
-    nearest_row_only: bool = False
+    nearest_row_only: bool = True
     # By stage, the score at which the detector's false boxes balance its missed ones.
+    # The map takes their mean, so that it favours no stage.
     # Empty for given detections, whose scale of scores is unknown.
     thresholds: tuple[Share, ...] = ()

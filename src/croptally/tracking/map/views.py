@@ -25,10 +25,12 @@ MILESTONE, MAX_SEARCHED = 0.3, 40  # the spacing and number of views searched wh
 @dataclass(eq=False)
 class View:
     pose: Pose
+    camera: Array  # as `Window.camera`
     odometer: float  # the camera's path up to here
     ids: Array  # the organs in view
+    points: Array
+    covariances: Array
     boxes: Array
-    spread: Array
     seen: Array  # whether each was detected here
     jpeg: Array | None = None
     scale: float = 1.0
