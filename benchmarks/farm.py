@@ -5,7 +5,7 @@ The sum of those times is set beside the whole `croptally count FOLDER` process.
 """
 
 import argparse
-import os
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -32,7 +32,9 @@ def main():
         (folder / "videos").mkdir()
         videos = [folder / f"videos/{number}.mp4" for number in range(options.videos)]
         for number, video in enumerate(videos):
-            os.link(rows[number % len(rows)], video)
+            shutil.copy(rows[number % len(rows)], video)
+            with video.open("ab") as file:  # an MP4's padding, or the farm would know it for a copy
+                file.write((12).to_bytes(4) + b"free" + number.to_bytes(4))
 
         detector = Detector(options.model)
         count(videos[0], detector, out=folder / "warm-up")

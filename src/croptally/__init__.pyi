@@ -16,6 +16,8 @@ from .experiments.ablation import ablate as ablate
 from .farm.calibration import calibrate as calibrate
 from .farm.calibration import estimate_yield as estimate_yield
 from .farm.counting import count_farm as count_farm
+from .farm.farm import Farm as Farm
+from .farm.farm import open_farm as open_farm
 from .farm.forecast.outlook import Forecast as Forecast
 from .farm.forecast.source import forecast as forecast
 from .farm.scores import score_counts as score_counts

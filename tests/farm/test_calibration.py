@@ -56,6 +56,7 @@ def test_a_factor_is_fitted_for_each_stage(text):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("video;weight\na;2500 g\nb;1500 g\nc;2000g", {"red kg": 0.1}),
         ("video;kg\na;2,5\nb;1,5\nc;2", {"red kg": 0.1}),
         ("video,Weight (g)\na,2500\nb,1500\nc,2000", {"red kg": 0.1}),
         ("video,green kg,total\na,1 kg,60\nb,1,60\nc,1,120", {"green kg": 0.05, "total": 2}),
@@ -90,6 +91,7 @@ def test_the_commands_give_a_yield_with_a_range(croptally):
         ("video,blue\na,1\nb,2\nc,3", "needs a column for flower, green, red or kg"),
         ("video,kg,weight lb\na,1,2\nb,2,4\nc,3,6", "two columns"),
         ("video,red\n", "no rows"),
+        ("video,Weight\na,1\nb,2\nc,3", "is 'Weight' in kg, g or lb?"),
     ],
 )
 def test_a_faulty_sheet_is_refused(text, cause):

@@ -11,7 +11,8 @@ import pytest
 
 from croptally import count_farm
 from croptally.core.errors import InputError, MissingExtraError
-from croptally.farm import counting as farm
+from croptally.farm import workers as farm
+from croptally.farm.counting import TASK
 from tests.runs.disc_row import write_video
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
@@ -56,7 +57,7 @@ def test_a_worker_is_killed_and_the_table_equals_the_local_one(
         client.wait_for_workers(2)
 
     def kill_one(task, done, total):
-        if done == 3:
+        if (task, done) == (TASK, 3):
             workers[0].kill()
 
     count_farm("videos", "remote", "m.onnx", cluster=address, progress=kill_one)
@@ -68,7 +69,7 @@ def test_a_worker_is_killed_and_the_table_equals_the_local_one(
     with pytest.raises(InputError, match="scheduler was lost"):
         count_farm(
             "videos", "lost", "m.onnx", cluster=address,
-            progress=lambda task, done, total: done == 1 and scheduler.kill(),
+            progress=lambda task, done, total: (task, done) == (TASK, 1) and scheduler.kill(),
         )  # fmt: skip
     for wrong in address, address.replace("tcp", "http"):
         with pytest.raises(InputError, match="no Dask scheduler answers"):

@@ -1,54 +1,19 @@
-import csv
 import json
 import multiprocessing
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import time
 
-import av
 import pytest
 
-from croptally import correct, count_farm, open_run
+from croptally import correct, open_run
 from croptally.core.errors import CroptallyError
 from croptally.farm import job as farm_job
+from croptally.farm.counting import TASK
+from tests.farm.videos import NAMES, other, table, tag
 from tests.runs.disc_row import write_model, write_video
-
-NAMES = "north/row 1.mp4", "south/row 1.mp4", "菜心.MOV"
-
-
-@pytest.fixture(scope="module")
-def filmed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("filmed")
-    return folder, [write_video(folder / name, 12, seed) for seed, name in enumerate(NAMES, 1)]
-
-
-@pytest.fixture
-def farm(tmp_path, monkeypatch, filmed, disc_model):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(filmed[0], "videos")
-    defaults = {"inputs": "videos", "out": "out", "model": disc_model, "workers": 1}
-    return lambda **changes: count_farm(**defaults | changes)
-
-
-def table(path="out/counts.csv"):
-    with open(path, encoding="utf-8-sig", newline="") as file:  # noqa: PTH123
-        return list(csv.DictReader(file))
-
-
-def tag(path, **tags):
-    """Copy a video onto itself, with a phone's tags."""
-    plain = path.rename(path.with_name(".plain.mp4"))
-    with av.open(plain) as source, av.open(path, "w", "mp4") as target:
-        target.metadata.update(tags)
-        stream = target.add_stream_from_template(source.streams.video[0])
-        for packet in source.demux():
-            if packet.size:
-                packet.stream = stream
-                target.mux(packet)
-    plain.unlink()
 
 
 def test_a_folder_gives_one_table_and_a_bad_file_is_listed(
@@ -64,17 +29,18 @@ def test_a_folder_gives_one_table_and_a_bad_file_is_listed(
     for row, truth in zip(good, filmed[1], strict=True):
         assert {stage: int(row[stage]) for stage in truth} == truth
         assert open_run(f"out/{row['name']}").stages == truth
-    assert len(list(tmp_path.glob("out/*"))) == len(good) + 2
+    assert len(list(tmp_path.glob("out/[!.]*"))) == len(good) + 3
     assert "bad.mp4" in (tmp_path / "out/overview.html").read_text("utf-8")
+    (tmp_path / "videos/bad.mp4").unlink()
+    assert farm().complete and table() == good
 
 
 def test_equal_names_never_collide_and_keep_their_runs(farm, tmp_path):
     north, south = (f"videos/{name}" for name in NAMES[:2])
-    shutil.copy(north, twin := "videos/north/ROW 1.mov")
-    shutil.copy(north, reserved := "videos/replaced.mp4")
+    twin, reserved = (other(f"videos/{name}") for name in ("north/ROW 1.mov", "replaced.mp4"))
     (first,) = farm(inputs=[north]).rows
     rows = farm(inputs=[south, north, twin, reserved, north]).rows
-    assert rows[1].name == first.name == "row 1" and rows[1].skipped
+    assert rows[0].name == first.name == "row 1" and rows[0].skipped
     assert len({row.name.casefold() for row in rows} - {"replaced"}) == len(rows) == 4
     assert not (tmp_path / "out/replaced").exists()
 
@@ -106,8 +72,8 @@ def test_a_corrected_run_reaches_the_table_and_is_never_replaced(farm):
     assert farm(row_length=5, video=True).rows[0].total == first.total - 1
     assert open_run(folder).result.row_metres == 5
     again = farm(min_score=0.2, overwrite=True)
-    assert "corrected" in again.rows[0].problem and open_run(folder).total == first.total - 1
-    assert table(again.earlier_table)[0]["total"] == str(first.total - 1)
+    assert "keeps its earlier count (it has corrections)" in again.unused[0] and again.complete
+    assert open_run(folder).total == int(table()[0]["total"]) == first.total - 1
 
 
 def test_the_sheet_and_the_files_describe_the_rows(farm, tmp_path):
@@ -168,18 +134,19 @@ def test_runs_among_the_videos_are_not_taken_for_videos(farm):
 
 
 def test_the_model_is_not_loaded_for_each_video(farm, monkeypatch):
+    farm_job.detector.cache_clear()
     loads, load = [], farm_job.load_detector
     monkeypatch.setattr(farm_job, "load_detector", lambda *given: loads.append(1) or load(*given))
     farm()
-    assert len(loads) == 2  # to check it, and for the one worker
+    assert len(loads) == 1
 
 
 def test_a_worker_that_dies_costs_at_most_its_video(farm):
     for number in range(4):
-        shutil.copy(f"videos/{NAMES[0]}", f"videos/{number}.mp4")
+        other(f"videos/{number}.mp4")
 
     def kill_one(task, done, total):
-        if done == 1:
+        if (task, done) == (TASK, 1):
             multiprocessing.active_children()[0].kill()
 
     rows = farm(workers=2, progress=kill_one).rows
@@ -191,7 +158,7 @@ def test_a_worker_that_dies_costs_at_most_its_video(farm):
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no process groups to signal")
 def test_ctrl_c_stops_every_worker_and_leaves_only_whole_runs(farm, disc_model, tmp_path):
     for number in range(200):
-        os.link(f"videos/{NAMES[0]}", f"videos/{number}.mp4")
+        other(f"videos/{number}.mp4")
     words = "count", "videos", "--model", disc_model, "--out", "out", "--workers", "2"
     with subprocess.Popen(
         [sys.executable, "-m", "croptally", *words],

@@ -1,7 +1,8 @@
 import csv
 import io
-from datetime import date
+from datetime import date, datetime
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,6 +30,7 @@ def column(cells, separator=";"):
     "text",
     [
         "video,row,kg\na b,1,2.5\nc,2,3\n",
+        "```csv\nvideo,row,kg\n-,-,-\na b,1,2.5\nc,2,3\n```\n",
         "\ufeffsep=;\r\nA, B;;\r\nVideo:;all;\r\n;;\r\nVIDEO;Row;KG\r\na b;1;2,5\r\nc;2;3\r\n",
         ",Video , row,kg,\n0, a\u00a0b,1.0,2.5 kg,\n\n1,c,2.0,3.0,\n,Total,,5.5,\n",
         "video\trow\tkg\ra b\t1\t2,5\rvideo\trow\tkg\rc\t2\t3\rWeighed by Ana\r",
@@ -101,11 +103,11 @@ def test_a_doubtful_date_is_refused_with_its_line(read, cell):
         ("", "no heading row"),
         ("video,kg\na,2,5\n", "line 2: more cells than headings"),
         ("video,kg,KG\n", "two columns"),
-        ("video;kg\né;1".encode("cp1252"), "CSV UTF-8"),
+        ("video," + ",".join(map(str, range(200))), "200 columns"),
     ],
 )
 def test_a_faulty_table_is_refused(read, text, cause):
-    with pytest.raises(InputError, match=cause):
+    with pytest.raises((InputError, LimitError), match=cause):
         read(text)
 
 
@@ -113,3 +115,38 @@ def test_a_huge_table_is_refused(read, monkeypatch):
     monkeypatch.setattr(sheets, "MAX_SHEET_BYTES", 5)
     with pytest.raises(LimitError):
         read("video,kg\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["é", "Gewächshaus Süd", "Niño’s – 2°", "Øst ÅÄÖ", "Ã"])
+def test_each_of_excels_encodings_is_read(read, encoding, name):
+    assert read(f"video;kg\r\n{name};1\r\n".encode(encoding)).texts("video") == (name,)
+
+
+@given(st.text(st.characters(categories=["Lu", "Ll", "Lo"]), min_size=1, max_size=9))
+def test_utf_8_is_never_taken_for_another_encoding(read, name):
+    assert read(f"video;x\nv;{name}\n").columns["x"] == (name,)
+
+
+def test_a_workbook_keeps_its_numbers_and_dates(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me", "first"])
+    tab = book.create_sheet("Week 23")
+    for row in ["June"], [], ["Video", "n", "Day", "°C"], [7, 1.234, datetime(2026, 2, 1), -1.5]:
+        tab.append(row)
+    tab["XFD9"] = "a stray note"
+    book.save(path := tmp_path / "rows.xlsx")
+    sheet = sheets.read_sheet(path, ["video"])
+    assert (sheet.lines, sheet.texts("video"), sheet.dates("day")) == (
+        (4,),
+        ("7",),
+        [date(2026, 2, 1)],
+    )
+    assert (sheet.numbers("n", whole=True), sheet.numbers("c", signed=True)) == ([1.234], [-1.5])
+    book.copy_worksheet(tab)
+    book.save(path)
+    with pytest.raises(InputError, match="Week 23 and Week 23 Copy both fit"):
+        sheets.read_sheet(path, ["video"])
+    path.write_text("video,n")
+    with pytest.raises(InputError, match="not an Excel workbook"):
+        sheets.read_sheet(path, ["video"])

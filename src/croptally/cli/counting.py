@@ -63,11 +63,14 @@ def count(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one run's counts as JSON.")] = False,
     sheet: Annotated[
-        Path | None, Many(metavar="CSV", help="Their row, plot, variety, date and length.")
+        Path | None, Many(metavar="FILE", help="Their house, row, side and date, and the rows.")
     ] = None,
     ready: Annotated[
         list[str] | None, Many(metavar="STAGE", help="A stage to pick at. May be repeated.")
     ] = None,
+    recount: Annotated[
+        bool, Many("--recount", help="Count again what an earlier release counted.")
+    ] = False,
     workers: Annotated[
         int | None, Many(metavar="N", help="Processes; by default one a core.", min=1)
     ] = None,
@@ -147,12 +150,12 @@ def count(
         run = run_live(context.obj[inputs[0]], out or default_folder("live"), **options)
         raise typer.Exit(0 if run.complete else PARTIAL)
     options |= {"video": video, "fps": fps}
-    if inputs and (sheet or cluster or counting.is_farm(inputs)):
+    if inputs and (sheet or cluster or recount or counting.is_farm(inputs)):
         from croptally.cli.farm import run_farm
 
         _refuse("several videos", given, {"--json": as_json})
         many = {"sheet": sheet, "workers": workers, "cluster": cluster, "ready": ready or ()}
-        farm = run_farm(inputs, out or RUNS, **many, **options)
+        farm = run_farm(inputs, out or RUNS, recount=recount, **many, **options)
         raise typer.Exit(0 if farm.complete else PARTIAL)
     _refuse("a single run; use 'croptally report --ready'", {"--ready": ready})
     name = (Path(inputs[0]).resolve().stem if inputs else "").lstrip(".") or "detections"

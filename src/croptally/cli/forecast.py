@@ -17,7 +17,7 @@ commands = typer.Typer()
 @commands.command()
 def forecast(
     source: Annotated[
-        Path, Argument(metavar="TABLE", help="`plot`, `date`, a column for each stage, and `kg`.")
+        Path, Argument(metavar="FARM|TABLE", help="A table has `plot`, `date`, stages and `kg`.")
     ],
     picks: Annotated[
         Path | None, Option(metavar="FILE", help="The weights picked, if they are kept apart.")

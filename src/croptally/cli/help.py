@@ -8,7 +8,7 @@ from typer.core import TyperCommand, TyperGroup
 
 COMMANDS = {
     "Count and review": ("count", "serve", "report", "detect", "demo"),
-    "Plan the harvest": ("forecast", "calibrate", "yield"),
+    "Plan the harvest": ("farm", "forecast", "calibrate", "yield"),
     "Train a model": ("models", "frames", "export", "check", "train", "eval"),
     "Test a count": ("simulate", "score-counts", "score-tracks"),
     "Repeat the papers": ("ablate", "heat-maps", "train-appearance"),

@@ -30,6 +30,7 @@ from croptally.tables.mot import read_mot
 STILL = array("f", (1, 0, 0, 0, 1, 0))
 
 
+Input = str | Path | tuple[Path, ...]  # several files are one walk
 Model = str | Path | Detector
 
 
@@ -50,7 +51,7 @@ class _Keywords(Choices, total=False):
 
 @overload
 def count(
-    footage: str | Path | None = ...,
+    footage: Input | None = ...,
     model: Model = ...,
     *,
     out: str | Path,
@@ -58,7 +59,7 @@ def count(
 ) -> Run: ...
 @overload
 def count(
-    footage: str | Path | None = ...,
+    footage: Input | None = ...,
     model: Model = ...,
     *,
     out: None = ...,
@@ -66,7 +67,7 @@ def count(
 ) -> Tally: ...
 @showing_choices
 def count(
-    footage: str | Path | None = None,
+    footage: Input | None = None,
     model: Model = DEFAULT_DETECTOR,
     *,
     out: str | Path | None = None,
@@ -89,12 +90,14 @@ def count(
     settings = choose_settings(settings, **choices)
     if video and (out is None or footage is None):
         raise InputError("an annotated video needs footage, and a folder to write to")
-    if footage is not None and is_farm([footage]):
-        raise InputError(f"{footage}: holds videos; count them with count_farm")
-    for path in filter(None, (footage, detections)) if out is not None else ():
+    parts = footage if isinstance(footage, tuple) else () if footage is None else (Path(footage),)
+    for part in parts:
+        if is_farm([part]):
+            raise InputError(f"{part}: holds videos; count them with count_farm")
+    for path in filter(None, (*parts, detections)) if out is not None else ():
         check_not_replaced(Path(out or ""), Path(path))
-    if footage is not None and detections is None and Path(footage).is_dir():
-        refuse_unrelated_photos(Path(footage))
+    for folder in filter(Path.is_dir, parts) if detections is None else ():
+        refuse_unrelated_photos(folder)
     given = None if detections is None else GivenDetections(Path(detections))
     earlier = given.run if given else None
     if earlier:

@@ -1,7 +1,10 @@
 """Calibrating counts against manual counts or weights, and estimating yield."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from math import isnan
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +13,16 @@ from pydantic import ValidationError
 from croptally.core.boxes import Array
 from croptally.core.errors import InputError
 from croptally.core.files import write_csv, write_text
+from croptally.farm import manual, store
 from croptally.farm.factors import MIN_ROWS, Calibration, Estimate, Factor, fit_factor
-from croptally.farm.manual import Runs, find_runs, one_model, pair_with_runs, quantities
-from croptally.runs.run import Tally
+from croptally.farm.figures import calibrated
+from croptally.farm.manual import Measured, Quantity, Runs, run_names
+from croptally.farm.records import Count
+from croptally.farm.season import Sample, Visit, in_words
+from croptally.farm.totals import Total, totals
 
+INCOMPLETE = "its count is incomplete"
+_NOT_CALIBRATED = "not counted with the calibration's model, method and release; calibrate again"
 _YIELD_HEADER = ("run", "quantity", "unit", "estimate", "low", "high")
 
 
@@ -21,6 +30,7 @@ _YIELD_HEADER = ("run", "quantity", "unit", "estimate", "low", "high")
 class Calibrated:
     calibration: Calibration
     unused: tuple[str, ...]  # columns that gave no factor, each with the reason
+    runs: tuple[str, ...]  # that each line was set against
 
 
 @dataclass(frozen=True)
@@ -28,90 +38,163 @@ class Yield:
     """Estimates by the name of their factor."""
 
     calibration: Calibration
-    runs: dict[str, dict[str, Estimate]]
+    runs: dict[str, dict[str, Estimate]]  # a line for each row, named by its latest runs
+    houses: list[Total[str]]  # by variety, with the rows that were not filmed
     total: dict[str, Estimate]
-    incomplete: tuple[str, ...]  # runs that have no estimate, and are not in the total
+    incomplete: tuple[str, ...]  # runs that have no estimate, and add nothing to the total
+    left_out: dict[str, str]  # the other such runs, each with the reason
+    warnings: tuple[str, ...]
 
 
 def calibrate(table: str | Path, runs: Runs, out: str | Path | None = None) -> Calibrated:
-    """Fit a factor for each column of manual counts or harvested weights."""
-    sheet, paired = pair_with_runs(table, runs)
-    counted_by, result = one_model(paired), paired[0].result
-    own = [Tally(run.result, run.result.organs) for run in paired]
+    """Fit a factor for each column of manual counts or harvested weights.
+
+    With `out`, the calibration is written there, and a farm among `runs` keeps it for its totals.
+    """
+    seasons = manual.find_seasons(runs)
+    sheet, measured = manual.pair_lines(table, seasons)
+    count = manual.one_model(measured)
+    quantities = list(manual.quantities(sheet, count, seasons[0].record.rule_for(count).stages))
+    known = manual.describing(sheet) | {each.column for each in quantities}
+    unused = [f"{name}: not a stage or a weight" for name in sheet.columns if name not in known]
+    try:
+        calibration, idle = fit(measured, quantities, by_side="side" in known)
+    except InputError as error:
+        raise InputError("; ".join([f"{table}: {error}", *unused])) from None
+    if out is not None:
+        write_text(_new_file(out), calibration.model_dump_json(indent=2) + "\n")
+        for season in (each for each in seasons if each.is_whole):
+            keep(season.folder, calibration)
+    return Calibrated(calibration, (*idle, *unused), tuple(each.name for each in measured))
+
+
+def fit(
+    measured: Sequence[Measured], quantities: Sequence[Quantity], by_side: bool = False
+) -> tuple[Calibration, list[str]]:
+    """The calibration, and why any quantity has no factor."""
+    count = manual.one_model(measured)
     factors: dict[str, Factor] = {}
-    uncorrected, unused, known = [], [], {sheet.key}
-    for column, unit, stages, values in quantities(sheet, paired[0]):
-        known.add(column)
-        whole = len(stages) > 1 and stages == result.stages
-        name = ("total" if whole else "+".join(stages)) + (" kg" if unit == "kg" else "")
+    uncorrected, unused = [], []
+    for each in quantities:
+        whole = len(each.stages) > 1 and each.stages == tuple(count.stages)
+        name = ("total" if whole else "+".join(each.stages)) + " kg" * (each.unit == "kg")
         if name in factors:
-            raise InputError(f"{table}: two columns give '{name}'; keep one")
+            raise InputError(f"two columns give '{name}'; keep one")
         factor, own_factor = (
-            fit_factor(name, unit, stages, *_measured(tallies, stages, values))
-            for tallies in (paired, own)
+            fit_factor(name, each.unit, each.stages, *_pairs(measured, each, corrected))
+            for corrected in (True, False)
         )
         if factor is None:
-            unused.append(f"{column}: needs {MIN_ROWS} rows with a value and a count above 0")
+            unused.append(f"{each.column}: needs {MIN_ROWS} rows with a value and a count above 0")
             continue
         factors[name] = factor
         if own_factor and own_factor != factor:
             uncorrected.append(own_factor)
-    unused += [f"{name}: not a stage or a weight" for name in sheet.columns if name not in known]
     if not factors:
-        wanted = ", ".join(result.stages)
-        raise InputError(f"{table}: needs a column for {wanted} or kg ({'; '.join(unused)})")
+        raise InputError(
+            "; ".join([f"needs a column for {', '.join(count.stages)} or kg", *unused])
+        )
     calibration = Calibration(
-        model=result.model.name if result.model else None,
-        counted_by=counted_by,
+        model=count.model,
+        counted_by=count.counted_by,
         factors=tuple(factors.values()),
         uncorrected=tuple(uncorrected),
+        sides=_sides(measured, quantities, by_side),
+        varieties=tuple(sorted({each.visit.row.variety for each in measured if each.visit} - {""})),
     )
-    if out is not None:
-        write_text(_new_file(out), calibration.model_dump_json(indent=2) + "\n")
-    return Calibrated(calibration, tuple(unused))
+    return calibration, unused
+
+
+def keep(farm: Path, calibration: Calibration) -> None:
+    with store.editing(farm) as record:
+        record.notes = record.notes.calibrated(calibration)
 
 
 def estimate_yield(
-    runs: Runs, calibration: str | Path | Calibration, out: str | Path | None = None
+    runs: Runs, calibration: str | Path | Calibration | None = None, out: str | Path | None = None
 ) -> Yield:
-    """Apply a calibration to each complete run, and to their sum. `out` is a CSV file to write."""
+    """Apply a calibration, by default the farm's, to each row's latest count and to their sum.
+
+    `out` is a CSV file to write.
+    """
+    seasons = manual.find_seasons(runs)
+    calibration = calibration or next(
+        iter(seasons[0].record.notes.calibrations), "calibration.json"
+    )
     if not isinstance(calibration, Calibration):
         calibration = _read_calibration(Path(calibration))
-    found = find_runs(runs)
-    whole = [run for run in found if run.complete]
-    if one_model(whole or found) != calibration.counted_by:
-        raise InputError(
-            f"{whole[0].folder}: not counted with the calibration's model and method; "
-            "calibrate again"
-        )
-    counts = {run.folder.as_posix(): (run.stages, run.organs != run.result.organs) for run in whole}
+    visits: dict[str, Visit] = {}
+    samples: list[Sample] = []
+    incomplete, left_out = [], {}
+    for season in seasons:
+        left_out |= {run_names(season, [f]): "it has no row" for f in season.unplaced if f.count}
+        used = {}
+        for key, visit in season.latest.items():
+            whole = [each for each in visit.filmings if each.count and each.count.complete]
+            incomplete += [run_names(season, [f]) for f in visit.filmings if f not in whole]
+            if any(count.counted_by != calibration.counted_by for count, _ in visit.whole):
+                left_out[run_names(season, whole)] = _NOT_CALIBRATED
+            elif key in season.current:
+                visits[run_names(season, whole)] = used[key] = visit
+        samples += season.samples(used).values()
+    if not visits:
+        name, cause = next(iter((dict.fromkeys(incomplete, INCOMPLETE) | left_out).items()))
+        raise InputError(f"{name}: {cause}")
+    estimate = partial(calibrated, calibration)
+    houses, total = totals(samples, estimate)
+    others = sorted({each.variety for each in houses if not calibration.is_for(each.variety)})
+    doubts = [each.doubts() for each in seasons] + [{"Calibrated on another variety": others}]
     result = Yield(
         calibration,
-        runs={name: calibration.estimate([each]) for name, each in counts.items()},
-        total=calibration.estimate(list(counts.values())),
-        incomplete=tuple(run.folder.as_posix() for run in found if not run.complete),
+        runs={name: estimate(visit.whole) for name, visit in visits.items()},
+        houses=houses,
+        total=total.estimates,
+        incomplete=tuple(incomplete),
+        left_out=left_out,
+        warnings=tuple(words for each in doubts for words in in_words(each)),
     )
     if out is not None:
-        rows = [
-            [name, factor.name, factor.unit, *(round(value, 2) for value in each[factor.name])]
-            for name, each in (*result.runs.items(), ("total", result.total))
-            for factor in calibration.factors
-        ]
-        rows += [[name, "incomplete", "", "", "", ""] for name in result.incomplete]
-        write_csv(_new_file(out), _YIELD_HEADER, rows)
+        _write_yield(result, _new_file(out))
     return result
 
 
-def _measured(
-    tallies: Sequence[Tally], stages: tuple[str, ...], values: list[float | None]
-) -> Array:
-    """The counts and the true values of the rows that have one."""
+def _write_yield(result: Yield, path: Path) -> None:
+    lines = [
+        [name, f.name, f.unit, *(None if isnan(n) else round(n, 2) for n in each[f.name])]
+        for name, each in (*result.runs.items(), ("total", result.total))
+        for f in result.calibration.factors
+    ]
+    lines += [[name, "incomplete", "", "", "", ""] for name in result.incomplete]
+    write_csv(path, _YIELD_HEADER, lines)
+
+
+def _pairs(measured: Sequence[Measured], quantity: Quantity, corrected: bool) -> Array:
+    """The counts and the true values of the lines that have one."""
+
+    def counted(count: Count) -> int:
+        stages = count.stages if corrected else count.uncorrected or count.stages
+        return sum(stages[stage] for stage in quantity.stages)
+
     pairs = [
-        (sum(tally.stages[stage] for stage in stages), value)
-        for tally, value in zip(tallies, values, strict=True)
+        (sum(counted(count) * weight for count, weight in each.counts), value)
+        for each, value in zip(measured, quantity.values, strict=True)
         if value is not None
     ]
     return np.reshape(pairs, (-1, 2)).T
+
+
+def _sides(measured: Sequence[Measured], quantities: Sequence[Quantity], by_side: bool) -> int:
+    """How many manual figures make a row.
+
+    Two lines for the sides of one row give the row's figure twice, or else each side's own.
+    """
+    lines: defaultdict[Visit, list[tuple[float | None, ...]]] = defaultdict(list)
+    for line, each in enumerate(measured):
+        if each.visit and len(each.counts) < len(each.visit.filmings):
+            lines[each.visit].append(tuple(quantity.values[line] for quantity in quantities))
+    twice = [own for own in lines.values() if own[1:]]
+    each_its_own = any(len(set(own)) > 1 for own in twice) if twice else by_side
+    return max((len(visit.sides) for visit in lines), default=1) if each_its_own else 1
 
 
 def _new_file(out: str | Path) -> Path:

@@ -1,36 +1,31 @@
-"""Counting many videos into one table, on this machine or on a Dask cluster."""
+"""Counting a farm's new videos, on this machine or on a Dask cluster."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections.abc import Generator, Iterable, Sequence
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    CancelledError,
-    Future,
-    ProcessPoolExecutor,
-    wait,
-)
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Unpack
 
-import cv2
+from filelock import FileLock, Timeout
 
-from croptally.core.cores import usable_cores
-from croptally.core.errors import InputError, needs_extra
+from croptally.core.errors import InputError, RunError, check_positive
 from croptally.core.progress import Progress, silent
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.detection.catalogue import DEFAULT_DETECTOR
-from croptally.farm.inputs import Video, plan_videos
-from croptally.farm.job import Job, count_video
-from croptally.farm.overview import write_overview
-from croptally.farm.table import Farm, FarmRow, check_farm_folder, keep_earlier_table, write_farm
+from croptally.farm import inputs as finding
+from croptally.farm import store
+from croptally.farm.farm import Farm, set_harvest
+from croptally.farm.job import AUTO, Outcome
+from croptally.farm.plan import Order
+from croptally.farm.records import Record
+from croptally.farm.runs import changing, read_record
+from croptally.farm.season import Season
+from croptally.farm.sheet import Description
+from croptally.farm.table import check_farm_folder
+from croptally.farm.walks import join_walks
+from croptally.farm.workers import locally, on_cluster
 
-CONNECT_SECONDS = 10
+LOCK = ".farm.lock"
+LOCK_SECONDS = 2  # long enough for the system to notice that a killed count has gone
 TASK = "Counting videos"
 
 
@@ -48,120 +43,124 @@ def count_farm(
     row_length: float | None = None,
     ready: Sequence[str] = (),
     overwrite: bool = False,
+    recount: bool = False,
     settings: CountSettings | None = None,
     progress: Progress = silent,
     **choices: Unpack[Choices],
 ) -> Farm:
-    """Count each video into `out/<name>/`, then write one table and one overview page.
+    """Add videos to the farm in `out`, count the new ones, and write its table and overview.
 
     A video that cannot be counted is listed with its problem, and the rest go on. Local workers
     are spawned processes, so a script calls this under `if __name__ == "__main__":`.
     """
     out = Path(out)
     check_farm_folder(out)
+    check_positive("the row length", row_length)
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | Path) else inputs)]
-    videos, unused = plan_videos(paths, out, Path(sheet) if sheet else None, row_length)
-    settings = choose_settings(settings, **choices)
-    job = Job.of(out, model, settings, ready, fps=fps, annotate=video, overwrite=overwrite)
-    if cluster:
-        finished = _on_cluster(videos, job, cluster)
-    else:
-        finished = _locally(videos, job, min(workers or usable_cores(), len(videos)))
-    rows = {}
-    progress(TASK, 0, len(videos))
-    with closing(finished):
-        for row in finished:
-            rows[row.name] = row
-            progress(TASK, len(rows), len(videos))
-    listed = tuple(rows[each.listing.name] for each in videos)
-    if all(row.problem for row in listed):
-        raise InputError(listed[0].problem + "; no other video was counted" * (len(listed) > 1))
-    counted = [row.name for row in listed if not row.problem]
-    farm = Farm(out, job.stages, listed, unused, keep_earlier_table(out, counted))
-    write_farm(farm)
-    write_overview(farm)
-    return farm
+    videos, passed_over = finding.find_videos(paths)
+    if not videos:
+        raise InputError("no videos were given")
+    description = Description(Path(sheet)) if sheet else None
+    order = Order.of(model, choose_settings(settings, **choices), fps, video, overwrite, recount)
+    with _counting(out, LOCK_SECONDS):
+        videos = finding.with_digests(videos, out, progress)
+        digests = {each.digest for each in videos}
+        with changing(out) as record:
+            order.remember_model(record)
+            new = finding.register(out, record, videos, fps)
+            for name in _names(record, digests):
+                filming = record.filmings[name]
+                record.change(filming, confirmed=True, metres=row_length or filming.metres)
+            if description:
+                description.apply(record, {each.path: each.digest for each in videos})
+            finding.replace_changed(record, new)
+            if ready:
+                set_harvest(record, order.stages(record), ready)
+            for name in _names(record, digests) if recount else ():
+                record.change(record.filmings[name], unsettled=True)
+        given = _names(join_walks(out), digests)
+        outcomes = _work(out, order, given, workers, cluster, progress)
+        unused = (*passed_over, *(description.unused if description else ()))
+        farm = _finished(out, given, outcomes, unused)
+        if farm.given and all(row.problem for row in farm.given):
+            others = "; no other video was counted" * (len(farm.given) > 1)
+            raise InputError(farm.given[0].problem + others)
+        return farm.written()
 
 
-def _locally(videos: list[Video], job: Job, workers: int) -> Generator[FarmRow]:
-    if workers == 1:
-        yield from (count_video(video, job) for video in videos)
-        return
-    threads = max(1, usable_cores() // workers)
-    job = replace(job, threads=threads)
-    spawn = multiprocessing.get_context("spawn")
-    waiting = videos[::-1]
-    # A pool for each worker, so that a video that crashes its process takes no other with it.
-    running: dict[Future[FarmRow], tuple[Video, ProcessPoolExecutor]] = {}
-    with ExitStack() as pools:
-
-        def new_pool() -> ProcessPoolExecutor:
-            return pools.enter_context(ProcessPoolExecutor(1, spawn, _prepare_worker, (threads,)))
-
-        def start(video: Video, pool: ProcessPoolExecutor) -> None:
-            try:
-                running[pool.submit(_count_until_interrupted, video, job)] = video, pool
-            except BrokenProcessPool:
-                start(video, new_pool())
-
-        for _ in range(workers):
-            start(waiting.pop(), new_pool())
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                video, pool = running.pop(future)
-                if waiting:
-                    start(waiting.pop(), pool)
-                died = isinstance(future.exception(), BrokenProcessPool)
-                yield video.failed("the process that counted it died") if died else future.result()
+def count_waiting(
+    folder: str | Path, model: str | Path = AUTO, progress: Progress = silent
+) -> Farm:
+    """Count the filmings that the farm has been told of, once any other count has ended."""
+    folder, order = Path(folder), Order.of(model, CountSettings())
+    with _counting(folder, -1):
+        tried: set[str] = set()
+        while True:  # more may be confirmed meanwhile
+            with changing(folder) as record:
+                order.remember_model(record)
+            join_walks(folder)
+            given = [each.name for each in Season(folder, read_record(folder)).waiting]
+            farm = _finished(folder, given, _work(folder, order, given, None, None, progress))
+            tried |= set(given)
+            if all(each.name in tried for each in farm.season.waiting):
+                return farm.written()
 
 
-def _prepare_worker(threads: int) -> None:
-    def leave_with_parent() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    cv2.setNumThreads(threads)
-
-
-def _count_until_interrupted(video: Video, job: Job) -> FarmRow:
-    """Ctrl-C ends a count, which tidies its folder. An idle worker would print a traceback."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+@contextmanager
+def _counting(folder: Path, wait_seconds: float) -> Iterator[None]:
+    """One count at a time. A refusal leaves no farm where there was none."""
+    was_farm, existed = store.is_farm_folder(folder), folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
     try:
-        return count_video(video, job)
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        with FileLock(folder / LOCK, wait_seconds):
+            yield
+    except Timeout:
+        raise RunError(f"{folder}: another count is writing there; wait for it to end") from None
+    except InputError:
+        if not was_farm and not any(each.run for each in read_record(folder).listed):
+            for name in store.RECORD, LOCK:
+                (folder / name).unlink(missing_ok=True)
+            if not existed and not any(folder.iterdir()):
+                folder.rmdir()
+        raise
 
 
-def _on_cluster(videos: list[Video], job: Job, address: str) -> Generator[FarmRow]:
-    with needs_extra("cluster"):
-        from distributed import Client, Security, as_completed
-        from distributed.comm import resolve_address
+def _names(record: Record, digests: set[str]) -> list[str]:
+    return [f.name for f in record.listed if any(part.digest in digests for part in f.parts)]
 
-    # The address is checked first, since a Client that cannot even try it hangs as it closes.
-    if address.startswith("tls:") and not Security().get_connection_args("client")["ssl_context"]:
-        raise InputError(f"{address}: set distributed.comm.tls in Dask's configuration first")
-    try:
-        resolve_address(address)
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{address}: no Dask scheduler answers there; give its tcp://HOST:PORT"
-        ) from error
-    with client:
-        # Each task is one of a worker's threads. Dask gives a dead worker's tasks to the others.
-        job = replace(job, threads=1)
-        futures = {client.submit(count_video, each, job, pure=False): each for each in videos}
-        for future in as_completed(futures, loop=client.loop):
-            try:
-                row = future.result()
-            except CancelledError as error:
-                raise InputError(
-                    f"{address}: the scheduler was lost; count again to go on from here"
-                ) from error
-            except Exception as error:  # a worker without croptally, or one that kept dying
-                row = futures[future].failed(f"its worker failed ({error!r})")
-            yield row
+
+def _work(
+    folder: Path,
+    order: Order,
+    given: list[str],
+    workers: int | None,
+    cluster: str | None,
+    progress: Progress,
+) -> dict[str, Outcome]:
+    """In rounds, since a new row's first filming chooses the model for its others."""
+    outcomes: dict[str, Outcome] = {}
+    while True:
+        tasks, later, refused = order.plan(Season(folder, read_record(folder)), given, outcomes)
+        outcomes |= {each.name: each for each in refused}
+        if not tasks:
+            return outcomes
+        total = len(outcomes) + len(tasks) + later
+        progress(TASK, len(outcomes), total)
+        with closing(on_cluster(tasks, cluster) if cluster else locally(tasks, workers)) as done:
+            for outcome in done:
+                outcomes[outcome.name] = outcome
+                progress(TASK, len(outcomes), total)
+
+
+def _finished(
+    folder: Path, given: list[str], outcomes: dict[str, Outcome], unused: Sequence[str] = ()
+) -> Farm:
+    notes = list(unused)
+    with changing(folder) as record:
+        for filming in (record.filmings[name] for name in outcomes if name in record.filmings):
+            cause = outcomes[filming.name].problem.removeprefix(f"{filming.parts[0].path}: ")
+            if cause and filming.count:
+                notes.append(f"{filming.video}: keeps its earlier count ({cause})")
+            else:
+                record.change(filming, problem=cause and f"{filming.video}: {cause}")
+    return Farm(Season(folder, record), frozenset(given), outcomes, tuple(notes))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,6 +20,19 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def times(self, factor: float) -> Estimate:
+        return Estimate(*(factor * each for each in self))
+
+    @staticmethod
+    def sum(parts: Iterable[Estimate]) -> Estimate:
+        """Of estimates that err together."""
+        return Estimate(*map(sum, zip((0, 0, 0), *parts, strict=True)))
+
+
+def margin(variance: float, rows: int) -> float:
+    """Half of a 90% range, where the variance was learnt from so many rows."""
+    return float(stdtrit(rows - 1, UPPER_QUANTILE)) * math.sqrt(variance)
+
 
 class Factor(BaseModel):
     """truth = factor × count, with a scatter whose variance grows with the count."""
@@ -35,11 +48,10 @@ class Factor(BaseModel):
     counted: float = Field(gt=0)  # in those rows together
     error: float  # of each row as the others predict it, as a share of the truth
 
-    def estimate(self, counts: Mapping[str, int]) -> Estimate:
+    def estimate(self, counts: Mapping[str, float]) -> Estimate:
         """With a 90% range, which allows for both the scatter and the factor's own doubt."""
         count = sum(counts[stage] for stage in self.stages)
-        spread = math.sqrt(self.variance * (max(count, 1) + count**2 / self.counted))
-        half = float(stdtrit(self.rows - 1, UPPER_QUANTILE)) * spread
+        half = margin(self.variance * (max(count, 1) + count**2 / self.counted), self.rows)
         value = self.factor * count
         return Estimate(value, max(0.0, value - half), value + half)
 
@@ -54,18 +66,24 @@ class Calibration(BaseModel):
     # Where the measured rows were corrected: factors for the model's own counts, which serve the
     # runs that nobody has corrected.
     uncorrected: tuple[Factor, ...] = ()
+    # How many of the manual figures make a row: 2 where each was taken on one side.
+    sides: int = Field(default=1, ge=1)
+    varieties: tuple[str, ...] = ()  # of the measured rows, where they have any
 
-    def estimate(self, runs: Sequence[tuple[Mapping[str, int], bool]]) -> dict[str, Estimate]:
-        """For the sum of some runs, each given as its counts and whether it was corrected."""
+    def is_for(self, variety: str) -> bool:
+        return not (variety and self.varieties) or variety in self.varieties
+
+    def estimate(self, runs: Sequence[tuple[Mapping[str, float], bool]]) -> dict[str, Estimate]:
+        """For the sum of some rows, each given as its counts and whether it was corrected."""
         own = {factor.name: factor for factor in self.uncorrected}
         estimates = {}
         for factor in self.factors:
-            sums: dict[Factor, Counter[str]] = defaultdict(Counter)
+            sums: dict[Factor, Counter] = defaultdict(Counter)
             for counts, corrected in runs:
                 sums[factor if corrected else own.get(factor.name, factor)].update(counts)
             # Both factors come from the same rows and err together, so their ranges add.
-            parts = [each.estimate(counts) for each, counts in sums.items()]
-            estimates[factor.name] = Estimate(*map(sum, zip(*parts, strict=True)))
+            parts = (each.estimate(counts) for each, counts in sums.items())
+            estimates[factor.name] = Estimate.sum(parts).times(self.sides)
         return estimates
 
 

@@ -1,123 +1,195 @@
-"""Pairing the rows of a user's sheet with their runs, and its columns with stages."""
+"""Pairing the lines of a sheet of manual counts with filmings, and its columns with stages."""
 
-import hashlib
-import json
+import datetime
 import os
-import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
-from typing import Literal
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from croptally.core.errors import InputError, RunError
+from croptally.farm import units
+from croptally.farm.records import Count, Filming, Record, spelling
+from croptally.farm.rows import PLACE, Rows
+from croptally.farm.runs import filming_of, read_record
+from croptally.farm.season import SIDE_DAYS, Season, Visit, Weighted
+from croptally.farm.sheet import COLUMNS, FILE_COLUMNS, KEYS, Names
+from croptally.farm.store import is_farm_folder
 from croptally.media.photos import natural_key
 from croptally.review.session import is_labelling
 from croptally.runs.layout import REPLACED, RESULT
-from croptally.runs.records import Result
-from croptally.runs.run import Run, open_run
+from croptally.runs.run import open_run
 from croptally.tables.sheets import Sheet, fold, read_sheet
 
-VIDEO_COLUMNS = "video", "file", "filename", "file name", "video file", "clip", "run", "name", "row"
 Runs = str | Path | Iterable[str | Path]
-KILOGRAMS = {"kg": 1.0, "g": 0.001, "lb": 0.45359237, "lbs": 0.45359237}
-_FILLERS = {"weight", "harvest", "harvested", "yield", "count", "manual", "in"}
+_FILLERS = {"weight", "harvest", "harvested", "yield", "count", "manual", "in", "picked"}
 
 
-def find_runs(folders: Runs) -> list[Run]:
-    """The runs in or under these folders, without drafts, replaced runs and frames to label."""
-    found: dict[Path, Run] = {}
+@dataclass(frozen=True)
+class Measured:
+    """What one line of manual figures is set against."""
+
+    name: str  # of the runs
+    counts: Weighted
+    visit: Visit | None
+
+
+class Quantity(NamedTuple):
+    column: str
+    unit: Literal["organs", "kg"]
+    stages: tuple[str, ...]  # which it measures
+    values: units.Values
+
+
+def find_seasons(folders: Runs) -> list[Season]:
+    """The farms and runs in or under these folders, without drafts and replaced runs.
+
+    A farm's run that is given by itself keeps its row, but brings no other rows with it.
+    """
+    farms: dict[Path, Path] = {}
+    loose: defaultdict[Path, dict[str, Path]] = defaultdict(dict)
     for folder in [folders] if isinstance(folders, str | Path) else folders:
-        here = []
-        for parent, children, files in os.walk(folder):
-            if RESULT in files:
-                here.append(Path(parent))
-                children.clear()
-            children[:] = [name for name in children if name != REPLACED and name[0] != "."]
-        runs = map(open_run, sorted(here, key=natural_key))
-        counts = {run.folder.resolve(): run for run in runs if not is_labelling(run.result)}
-        if not counts:
+        found = sorted(_farms_and_runs(Path(folder)), key=natural_key)
+        if not found and not (Path(folder).is_file() or Path(folder).name == REPLACED):
             raise RunError(f"{folder}: holds no run")
-        found |= counts
-    return list(found.values())
+        for path in found:
+            if is_farm_folder(path):
+                farms.setdefault(path.resolve(), path)
+            else:
+                loose[path.resolve().parent].setdefault(path.resolve().name, path)
+    seasons = [Season(folder, _with_single_runs(read_record(folder))) for folder in farms.values()]
+    seasons += [_of_runs(parent, runs) for parent, runs in loose.items() if parent not in farms]
+    if not any(filming.count for season in seasons for filming in season.record.listed):
+        raise RunError(f"{folders}: holds no run")
+    return seasons
 
 
-def pair_with_runs(table: str | Path, folders: Runs) -> tuple[Sheet, list[Run]]:
-    """A sheet with a `video` column, and the run of each of its rows."""
-    sheet = read_sheet(Path(table), VIDEO_COLUMNS)
+def _farms_and_runs(folder: Path) -> Iterator[Path]:
+    for parent, children, files in os.walk(folder):
+        children[:] = [name for name in children if name != REPLACED and name[0] != "."]
+        if RESULT in files:
+            children.clear()
+            yield Path(parent)
+        elif is_farm_folder(Path(parent)):
+            children[:] = [name for name in children if not Path(parent, name, RESULT).exists()]
+            yield Path(parent)
+
+
+def _with_single_runs(record: Record) -> Record:
+    for filming in [each for each in record.filmings.values() if each.aside == "single"]:
+        record.change(filming, aside="")
+    return record
+
+
+def _of_runs(parent: Path, folders: dict[str, Path]) -> Season:
+    farm = _with_single_runs(read_record(parent)) if is_farm_folder(parent) else Record()
+    record = Record(notes=farm.notes)
+    for name, folder in folders.items():
+        if name in farm.filmings:
+            record.change(farm.filmings[name], name=folder.as_posix())
+        elif not is_labelling((run := open_run(folder)).result):
+            record.change(filming_of(run), name=folder.as_posix(), aside="")
+    keys = {(each.house, each.row) for each in record.listed}
+    record.rows = {key: row for key, row in farm.rows.items() if key in keys}
+    return Season(Path(), record, is_whole=False)
+
+
+def run_names(season: Season, filmings: Iterable[Filming]) -> str:
+    return " + ".join((season.folder / each.name).as_posix() for each in filmings)
+
+
+def pair_lines(table: str | Path, seasons: Sequence[Season]) -> tuple[Sheet, list[Measured]]:
+    """A sheet that names videos or rows, and what each of its lines names."""
+    sheet = read_sheet(Path(table), KEYS)
     if not sheet.lines:
         raise InputError(f"{table}: has headings but no rows")
-    runs = find_runs(folders)
-    names = [(run.result.footage.location, str(run.folder.resolve())) for run in runs]
-    paired = []
-    for row, index in enumerate(match_rows(sheet, names)):
-        if index is None:
-            raise sheet.fault(row, f"no run was counted from '{sheet.texts(sheet.key)[row]}'")
-        paired.append(runs[index])
-    return sheet, paired
+    cells = [sheet.texts(sheet.find(*COLUMNS[field])) for field in ("house", "side")]
+    days = sheet.dates(sheet.find(*COLUMNS["date"])) if _is_by_row(sheet, seasons) else None
+    videos = Names(_aliases(seasons))
+    rows = [(season, Rows(season.record)) for season in seasons if days]
+    paired: dict[str, Measured] = {}
+    for line, (name, house, side) in enumerate(zip(sheet.texts(sheet.key), *cells, strict=True)):
+        try:
+            found = [
+                _of_row(season, season.visits.get(row.key, []), side, days[line])
+                for season, known in rows
+                if days and (row := known.find(house, name))
+            ] or [_of_video(seasons[index], run) for index, run in videos.find(name)]
+            if len(found) != 1:
+                many = f"'{name}' fits {len(found)} videos; give its folder too"
+                raise InputError(many if found else f"no run was counted from '{name}'")
+            if paired.setdefault(found[0].name, found[0]) is not found[0]:
+                raise InputError(f"'{name}' is listed twice")
+        except InputError as error:
+            raise sheet.fault(line, str(error)) from None
+    return sheet, list(paired.values())
 
 
-def match_rows(sheet: Sheet, paths: Sequence[Iterable[str]]) -> list[int | None]:
-    """For each row, the item that it names: by the end of a path, with or without the suffix."""
-    owners: dict[tuple[str, ...], set[int]] = {}
-    for index, aliases in enumerate(paths):
-        for parts in filter(None, map(_parts, aliases)):
-            for whole in parts, (*parts[:-1], PurePosixPath(parts[-1]).stem):
-                for start in range(len(whole)):
-                    owners.setdefault(whole[start:], set()).add(index)
-    matches: list[int | None] = []
-    taken: set[int] = set()
-    for row, name in enumerate(sheet.texts(sheet.key)):
-        found = owners.get(_parts(name), set())
-        if len(found) > 1:
-            raise sheet.fault(row, f"'{name}' fits {len(found)} videos; give its folder too")
-        if found & taken:
-            raise sheet.fault(row, f"'{name}' is listed twice")
-        taken |= found
-        matches.append(next(iter(found), None))
-    return matches
+def _is_by_row(sheet: Sheet, seasons: Sequence[Season]) -> bool:
+    return sheet.key not in FILE_COLUMNS and any(season.record.rows for season in seasons)
 
 
-def quantities(
-    sheet: Sheet, run: Run
-) -> Iterator[tuple[str, Literal["organs", "kg"], tuple[str, ...], list[float | None]]]:
-    """Each column that is a count or a weight, with the stages that it measures."""
-    stages = {fold(stage): (stage,) for stage in run.stages}
+def _aliases(seasons: Sequence[Season]) -> Iterator[tuple[str, tuple[int, str]]]:
+    for index, season in enumerate(seasons):
+        for filming in (each for each in season.record.listed if each.count):
+            paths = [path for part in filming.parts for path in (part.path, part.first_path)]
+            for path in str((season.folder / filming.name).resolve()), *paths:
+                yield path, (index, filming.name)
+
+
+def _of_row(season: Season, visits: list[Visit], side: str, day: datetime.date | None) -> Measured:
+    """The visit nearest to the day, or else the latest."""
+    near = [visit for visit in visits if not day or abs((visit.day - day).days) <= SIDE_DAYS]
+    if not near:
+        raise InputError(
+            "this row was not filmed" + f" within {SIDE_DAYS} days of {day}" * bool(day)
+        )
+    visit = min(near, key=lambda each: abs(each.day - day)) if day else near[0]
+    if not side:
+        return Measured(run_names(season, visit.filmings), visit.shown, visit)
+    own = [each for each in visit.filmings if spelling(each.side) == spelling(side)]
+    if not own:
+        raise InputError(f"side '{side}' of this row was not filmed on {visit.day}")
+    return Measured(run_names(season, own), [(f.count, 1) for f in own if f.count], visit)
+
+
+def _of_video(season: Season, name: str) -> Measured:
+    filming = season.record.filmings[name]
+    visits = season.visits.get((filming.house, filming.row), [])
+    visit = next((each for each in visits if filming in each.filmings), None)
+    assert filming.count
+    return Measured(run_names(season, [filming]), [(filming.count, 1)], visit)
+
+
+def describing(sheet: Sheet) -> set[str | None]:
+    """The columns that say what a line is about."""
+    return {sheet.key, *(sheet.find(*COLUMNS[field]) for field in PLACE)}
+
+
+def quantities(sheet: Sheet, count: Count, ready: tuple[str, ...] = ()) -> Iterator[Quantity]:
+    """Each column that is a count. With the stages that are `ready`, each weight too."""
+    stages = {fold(stage): (stage,) for stage in count.stages}
     for column in sheet.columns:
-        words = column.split()
-        unit = next((word for word in words if word in KILOGRAMS), None)
-        if unit is None and "weight" in words:
-            unit = "kg"
-        rest = " ".join(word for word in words if word not in _FILLERS and word != unit)
-        if column in stages:
-            yield column, "organs", stages[column], sheet.numbers(column, whole=True)
-        elif unit and (rest in stages or rest in ("", "total")):
-            weights = [each and each * KILOGRAMS[unit] for each in sheet.numbers(column, unit=unit)]
-            yield column, "kg", stages.get(rest, run.ready_stages), weights
-        elif rest in stages or rest == "total" or column in ("count", "manual count"):
-            measured = stages.get(rest, run.result.stages)
-            yield column, "organs", measured, sheet.numbers(column, whole=True)
+        rest = " ".join(w for w in column.split() if w not in _FILLERS and w not in units.KILOGRAMS)
+        if column not in stages and units.is_weight(column):
+            if ready and (rest in stages or rest in ("", "total")):
+                yield Quantity(column, "kg", stages.get(rest, ready), units.weights(sheet, column))
+        elif column in stages or rest in (*stages, "total") or column in ("count", "manual count"):
+            measured = stages.get(column) or stages.get(rest, tuple(count.stages))
+            yield Quantity(column, "organs", measured, sheet.numbers(column, whole=True))
 
 
-def one_model(runs: list[Run]) -> str:
-    """A digest of the model and method that counted these runs, which must all be whole."""
-    kinds = [_counted_by(run.result) for run in runs]
-    for run, kind in zip(runs, kinds, strict=True):
-        if not run.complete:
-            raise InputError(f"{run.folder}: its count is incomplete; leave this run out")
-        if kind != kinds[0]:
-            raise InputError(
-                f"{run.folder}: counted with another model or method than {runs[0].folder}"
-            )
-    return kinds[0]
-
-
-def _counted_by(result: Result) -> str:
-    # Without defaults, so that a field that a later release adds to cards changes nothing.
-    card = result.model and result.model.model_dump(
-        mode="json", exclude_defaults=True, exclude={"ready"}
-    )
-    text = json.dumps([card, result.stages, result.settings["method"]], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def _parts(path: str) -> tuple[str, ...]:
-    return PurePosixPath(unicodedata.normalize("NFC", path).casefold().replace("\\", "/")).parts
+def one_model(measured: Sequence[Measured]) -> Count:
+    """The first of these counts, which must all be whole, and by one model and method."""
+    first = measured[0].counts[0][0]
+    for each in measured:
+        for count, _ in each.counts:
+            if not count.complete:
+                raise InputError(f"{each.name}: its count is incomplete; leave this run out")
+            if count.counted_by != first.counted_by:
+                raise InputError(
+                    f"{each.name}: counted with another model, method or release than "
+                    f"{measured[0].name}"
+                )
+    return first

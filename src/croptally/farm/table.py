@@ -1,40 +1,35 @@
-"""Many runs in one folder, and the table and the map of them."""
+"""A farm's table and map: a line and a point for each filming."""
 
 import csv
 import datetime
-import hashlib
 import json
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from croptally.core.errors import RunError
-from croptally.core.files import inert, write_bytes, write_csv, write_text
-from croptally.runs import layout
-from croptally.runs.harvest import read_harvest
+from croptally.core.files import csv_bytes, write_text
+from croptally.farm.records import Filming
+from croptally.farm.season import Season
+from croptally.farm.store import GEOJSON, OVERVIEW, TABLE, is_farm_folder, is_ours
+from croptally.runs import written
 from croptally.runs.ranges import Range
-from croptally.runs.run import Run, is_run
+from croptally.runs.run import is_run
+from croptally.tables.sheets import added_columns
 
-TABLE, OVERVIEW, GEOJSON = FARM_FILES = ("counts.csv", "overview.html", "rows.geojson")
 FORMAT = 1
-_FIRST_COLUMNS = ("name", "video", "status")
-# What each file has near its start if it is ours, and so may be written again.
-_MARKS = {
-    TABLE: ",".join(_FIRST_COLUMNS),
-    OVERVIEW: '<meta name="generator" content="croptally">',
-    GEOJSON: '"generator": "croptally"',
-}
 
 
 @dataclass(frozen=True)
 class FarmRow:
-    """One video. Where it has a `problem`, it has no counts."""
+    """One filming. Where it has a `problem`, it has no counts."""
 
     name: str  # of its run folder
     video: str
     row: str = ""
-    plot: str = ""
+    side: str = ""
+    plot: str = ""  # its house
     variety: str = ""
     date: datetime.date | None = None
     metres: float | None = None
@@ -44,9 +39,10 @@ class FarmRow:
     total_range: Range | None = None
     ready: tuple[str, ...] = ()
     complete: bool = False
+    latest: bool = False  # it is part of its row's latest visit
     warnings: tuple[str, ...] = ()
     problem: str = ""
-    skipped: bool = False  # an earlier count of the same input, model and settings was kept
+    skipped: bool = True  # it was not counted just now
     replaced: Path | None = None  # where a different earlier count was put
 
     @property
@@ -61,90 +57,88 @@ class FarmRow:
     def ready_share(self) -> float | None:
         return sum(self.stages[stage] for stage in self.ready) / self.total if self.total else None
 
-    def with_run(self, run: Run) -> Self:
-        footage = run.result.footage
-        return replace(
-            self,
-            date=self.date or (footage.recorded.date() if footage.recorded else None),
-            metres=run.result.row_metres,
-            latitude=footage.latitude,
-            longitude=footage.longitude,
-            stages=run.stages,
-            total_range=run.total_range,
-            ready=read_harvest(run).stages,
-            complete=run.complete,
-            warnings=tuple(map(str, run.warnings)),
-        )
+
+def farm_rows(season: Season) -> list[FarmRow]:
+    latest = {filming.name for visit in season.latest.values() for filming in visit.filmings}
+    listed = [each for each in season.record.listed if each.count or each.problem]
+    return [_farm_row(season, filming, filming.name in latest) for filming in listed]
 
 
-@dataclass(frozen=True)
-class Farm:
-    folder: Path
-    stages: tuple[str, ...]
-    rows: tuple[FarmRow, ...]
-    unused: tuple[str, ...] = ()  # the sheet's rows and columns that were of no use, and why
-    earlier_table: Path | None = None  # where a table that listed other videos was put
-
-    @property
-    def complete(self) -> bool:
-        return all(row.complete for row in self.rows)
+def _farm_row(season: Season, filming: Filming, latest: bool) -> FarmRow:
+    record, count = season.record, filming.count
+    known = {
+        **{name: getattr(filming, name) for name in ("name", "video", "row", "side", "date")},
+        "plot": filming.house,
+        "variety": record.row_of(filming).variety,
+        "metres": record.metres_of(filming) or (count and count.metres),
+    }
+    if not count:
+        return FarmRow(**known, problem=filming.problem)
+    copied = "latitude", "longitude", "stages", "total_range", "complete", "warnings"
+    counted = {name: getattr(count, name) for name in copied}
+    return FarmRow(**known, **counted, ready=record.rule_for(count).stages, latest=latest)
 
 
 def check_farm_folder(folder: Path) -> None:
     """Refuse a folder where the farm's files would replace something else."""
     if folder.is_file() or is_run(folder):
         raise RunError(f"{folder}: is a file or a single run; use another --out")
-    for name, mark in _MARKS.items():
-        if (folder / name).exists() and mark.encode() not in (folder / name).read_bytes()[:300]:
+    # A farm's own table may have been saved again by a spreadsheet.
+    for name in OVERVIEW, GEOJSON, *[TABLE] * (not is_farm_folder(folder)):
+        if (folder / name).exists() and not is_ours(folder / name):
             raise RunError(f"{folder}: counting would replace its {name}; use another --out")
 
 
-def keep_earlier_table(folder: Path, names: Collection[str]) -> Path | None:
-    """Copy the table aside if it has counts that a table of these runs would lose."""
-    table = folder / TABLE
-    if not table.exists():
-        return None
-    with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        counted = {row["name"] for row in csv.DictReader(file) if row["status"] != "failed"}
-    if counted <= {inert(name) for name in names}:
-        return None
-    data = table.read_bytes()
-    kept = folder / layout.REPLACED / f"counts-{hashlib.sha256(data).hexdigest()[:8]}.csv"
-    kept.parent.mkdir(exist_ok=True)
-    write_bytes(kept, data)
-    return kept
+def write_table(folder: Path, rows: Sequence[FarmRow], stages: Sequence[str]) -> Path | None:
+    """Write counts.csv and rows.geojson. Returns where a table that the user changed was kept.
 
-
-def write_farm(farm: Farm) -> None:
-    records = [_record(row, farm.stages) for row in farm.rows]
-    write_csv(farm.folder / TABLE, list(records[0]), (list(each.values()) for each in records))
+    Columns that the user added stay in the table too.
+    """
+    heading = list(cells(FarmRow("", ""), stages))
+    lines = [cells(row, stages) for row in rows]
+    is_edited = written.changed(folder, [TABLE])
+    kept = written.place_aside(folder) / TABLE if is_edited else None
+    added = added_columns(folder / TABLE, heading if is_edited else _own_heading(folder, heading))
+    table = ([*line.values(), *(own.get(line["name"]) for own in added.values())] for line in lines)
+    with written.rewriting(folder, TABLE) as draft:
+        draft.write_bytes(csv_bytes([*heading, *added], table))
     features = [
         {
             "type": "Feature",
             "geometry": {"type": "Point", "coordinates": [row.longitude, row.latitude]},
-            "properties": record,
+            "properties": line,
         }
-        for row, record in zip(farm.rows, records, strict=True)
+        for row, line in zip(rows, lines, strict=True)
         if row.latitude is not None
     ]
     if features:
         collection = {"type": "FeatureCollection", "generator": "croptally", "features": features}
-        write_text(farm.folder / GEOJSON, json.dumps(collection, ensure_ascii=False))
+        write_text(folder / GEOJSON, json.dumps(collection, ensure_ascii=False))
     else:
-        (farm.folder / GEOJSON).unlink(missing_ok=True)
+        (folder / GEOJSON).unlink(missing_ok=True)
+    return kept
 
 
-def _record(row: FarmRow, stages: tuple[str, ...]) -> dict[str, Any]:
+def _own_heading(folder: Path, heading: list[str]) -> list[str]:
+    """As it was last written, perhaps with other stages. The user's columns follow it."""
+    if not (folder / TABLE).exists():
+        return heading
+    with (folder / TABLE).open(encoding="utf-8-sig", newline="") as file:
+        earlier = next(csv.reader(file))
+    return earlier[: earlier.index(heading[-1]) + 1]
+
+
+def cells(row: FarmRow, stages: Sequence[str]) -> dict[str, Any]:
     low, high = row.total_range or (None, None)
     before = {
-        **{column: getattr(row, column) for column in (*_FIRST_COLUMNS, "row", "plot", "variety")},
+        **{c: getattr(row, c) for c in ("name", "video", "status", "row", "plot", "variety")},
         "date": row.date and row.date.isoformat(),
         "total": None if row.problem else row.total,
     }
     after = {
         "total_low": low,
         "total_high": high,
-        "ready_share": row.ready_share and round(row.ready_share, 4),
+        "ready_share": (share := row.ready_share) and round(share, 4),
         "metres": row.metres,
         "per_metre": round(row.total / row.metres, 2) if row.metres and not row.problem else None,
         "latitude": row.latitude,
@@ -152,6 +146,8 @@ def _record(row: FarmRow, stages: tuple[str, ...]) -> dict[str, Any]:
         "warnings": len(row.warnings),
         "problem": row.problem,
         "format": FORMAT,
+        "side": row.side,
+        "latest": int(row.latest),
     }
     taken = before | after
     counts = {f"stage {s}" if s in taken else s: row.stages.get(s) for s in stages}

@@ -5,6 +5,7 @@ from pathlib import Path
 from croptally.core.errors import InputError, check_positive
 from croptally.media.address import is_url, without_secrets
 from croptally.media.ahead import decoder_threads
+from croptally.media.chapters import Chapters
 from croptally.media.frame_folder import FrameFolder, list_frames
 from croptally.media.photos import VIDEO_SUFFIXES, list_files
 from croptally.media.source import Footage
@@ -12,13 +13,20 @@ from croptally.media.video import VideoFile
 
 
 def open_footage(
-    path: str | Path, fps: float | None = None, *, threads: int | None = None, exact: bool = True
+    path: str | Path | tuple[Path, ...],
+    fps: float | None = None,
+    *,
+    threads: int | None = None,
+    exact: bool = True,
 ) -> Footage:
     """Use it in a `with` block. Decoding runs ahead of the caller, on `threads` threads.
 
     `fps` gives a folder's rate, or replaces a video's own times. Without `exact`, the decoder
-    may skip work whose effect is lost once a frame is shrunk for detection.
+    may skip work whose effect is lost once a frame is shrunk for detection. Several files are
+    played as one.
     """
+    if isinstance(path, tuple):
+        return Chapters(path, lambda part: open_footage(part, fps, threads=threads, exact=exact))
     if is_url(str(path)):
         raise InputError(f"{without_secrets(str(path))}: a stream, where a file is needed")
     check_positive("the frame rate", fps)

@@ -4,15 +4,13 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-from croptally.core.errors import CroptallyError
 from croptally.core.files import csv_bytes
 from croptally.runs import layout, written
 from croptally.runs.records import Organ
 from croptally.runs.run import Run, Tally
-from croptally.tables.sheets import fold, read_sheet
+from croptally.tables.sheets import added_columns
 
 COUNTS_FORMAT = 1
 _COPIED = {"footage", "row_metres", "model", "settings", "version", "created", "elapsed_seconds"}
@@ -65,7 +63,7 @@ def _organ_table(run: Run) -> bytes:
         "depth", "direction", "sightings", "first_seconds", "last_seconds",
         "frame", "left", "top", "right", "bottom", "review",
     ]  # fmt: skip
-    notes = _users_columns(run.folder / layout.ORGANS, header)
+    notes = added_columns(run.folder / layout.ORGANS, header)
     rows = (
         [
             organ.id, organ.stage, organ.confidence, *organ.probabilities, organ.position,
@@ -77,23 +75,6 @@ def _organ_table(run: Run) -> bytes:
         for organ in run.organs
     )  # fmt: skip
     return csv_bytes([*header, *notes], rows)
-
-
-def _users_columns(path: Path, header: list[str]) -> dict[str, dict[str, str]]:
-    """The columns that were added to the table, as cells by organ id."""
-    try:
-        with path.open("rb") as file:
-            if file.readline() == csv_bytes(header, []):  # as it nearly always is
-                return {}
-        sheet = read_sheet(path, ["id"])
-    except CroptallyError, OSError:  # `rewriting` keeps a copy in any case
-        return {}
-    ids, ours = sheet.texts(sheet.key), set(map(fold, header))
-    return {
-        column: dict(zip(ids, cells, strict=True))
-        for column, cells in sheet.columns.items()
-        if column not in ours
-    }
 
 
 def write_tracks(run: Run) -> None:

@@ -1,23 +1,33 @@
-"""Tables as spreadsheets save them: any separator, title rows, local numbers and dates."""
+"""Tables as spreadsheets save them: CSV or xlsx, with title rows and local numbers and dates."""
 
 import csv
 import io
+import math
 import re
 import unicodedata
-from collections.abc import Collection
-from contextlib import suppress
+import warnings
+import zipfile
+from codecs import BOM_UTF8
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from croptally.core.errors import InputError, LimitError
+from croptally.core.errors import CroptallyError, InputError, LimitError
+from croptally.core.files import csv_bytes
 
 MAX_SHEET_BYTES = 20_000_000
+MAX_UNPACKED_BYTES = 200_000_000  # of a workbook
+MAX_COLUMNS = 200
 MAX_TITLE_ROWS = 50
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken
 SEPARATORS = ",;\t|"
 BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "null", "none", "nan"}
 TOTALS = {"total", "totals", "sum", "grand total"}
 YEARS = range(1990, 2100)
+
+Lines = list[tuple[int, list[str]]]  # each with its number
 
 
 def fold(name: str) -> str:
@@ -34,6 +44,7 @@ class Sheet:
     key: str  # the column that names each row
     lines: tuple[int, ...]
     columns: dict[str, tuple[str, ...]]
+    headings: dict[str, str]  # as they were written
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that the sheet has."""
@@ -44,15 +55,17 @@ class Sheet:
         return tuple(re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in self._cells(column))
 
     def numbers(
-        self, column: str | None, whole: bool = False, unit: str = ""
+        self, column: str | None, whole: bool = False, unit: str = "", signed: bool = False
     ) -> list[float | None]:
         """`whole` says that the column holds counts, so that 1,234 can only be thousands."""
         cells = [
             re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", cell)).casefold().removesuffix(unit)
             for cell in self._cells(column)
         ]
-        marks = {mark for cell in cells if (mark := _sure_decimal_mark(cell))}
-        return [self._number(row, cell, marks, whole) for row, cell in enumerate(cells)]
+        sizes = [re.sub(r"^[-−](?=\d)", "", cell) for cell in cells] if signed else cells
+        marks = {mark for cell in sizes if (mark := _sure_decimal_mark(cell))}
+        values = (self._number(row, cell, marks, whole) for row, cell in enumerate(sizes))
+        return [v and (v if a == b else -v) for v, a, b in zip(values, cells, sizes, strict=True)]
 
     def dates(self, column: str | None) -> list[date | None]:
         """Whether the day or the month comes first is learnt from the whole column."""
@@ -105,17 +118,13 @@ def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
         raise InputError(f"{path}: no such file")
     if path.stat().st_size > MAX_SHEET_BYTES:
         raise LimitError(f"{path}: larger than the limit of {MAX_SHEET_BYTES // 10**6} MB")
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from error
-    try:
-        tables = [table for separator in SEPARATORS if (table := _table(text, separator, keys))]
-    except csv.Error as error:
-        raise InputError(f"{path}: not a CSV table ({error})") from error
+    read = _workbook_tables if path.suffix.lower() in (".xlsx", ".xlsm") else _text_tables
+    tables = [table for table in read(path, keys) if table[1]]
     if not tables:
         raise InputError(f"{path}: found no heading row with a '{next(iter(keys))}' column")
     separator, ((_, heading), *rows) = max(tables, key=lambda table: len(table[1][0][1]))
+    if len(heading) > MAX_COLUMNS:
+        raise LimitError(f"{path}: has more than the limit of {MAX_COLUMNS} columns")
     names = [fold(cell) for cell in heading]
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{path}: two columns are headed '{twice[0]}'")
@@ -127,25 +136,94 @@ def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
         cells += [""] * (len(names) - len(cells))
         name = fold(cells[names.index(key)])
         note = not any(cells[1:]) and (" " in cells[0] or cells[0].startswith("#"))
+        note |= not any(map(fold, cells))  # a rule of dashes, or a code block's fence
         if name != key and not note and not TOTALS & {name, fold(cells[0])}:
             kept.append((line, cells))
     columns = {name: tuple(cells[i] for _, cells in kept) for i, name in enumerate(names) if name}
-    return Sheet(path, separator, key, tuple(line for line, _ in kept), columns)
+    headings = dict(zip(names, heading, strict=True))
+    return Sheet(path, separator, key, tuple(line for line, _ in kept), columns, headings)
 
 
-def _table(
-    text: str, separator: str, keys: Collection[str]
-) -> tuple[str, list[tuple[int, list[str]]]] | None:
-    """The numbered rows from the heading on, if this separator gives a heading."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows: list[tuple[int, list[str]]] = []
-    for raw in reader:
+def added_columns(path: Path, header: Sequence[str]) -> dict[str, dict[str, str]]:
+    """What a user added to a table that was written with this header: cells by the first column's.
+
+    A table that cannot be read gives none, so keep a copy of it.
+    """
+    try:
+        with path.open("rb") as file:
+            if file.readline().removeprefix(BOM_UTF8) == csv_bytes(header, []).removeprefix(
+                BOM_UTF8
+            ):
+                return {}  # as it nearly always is
+        sheet = read_sheet(path, header[:1])
+    except CroptallyError, OSError:
+        return {}
+    keys, ours = [key.removeprefix("'") for key in sheet.texts(sheet.key)], set(map(fold, header))
+    return {
+        sheet.headings[column]: dict(zip(keys, cells, strict=True))
+        for column, cells in sheet.columns.items()
+        if column not in ours
+    }
+
+
+def _text_tables(path: Path, keys: Collection[str]) -> Iterator[tuple[str, Lines]]:
+    """The table that each separator gives."""
+    from charset_normalizer import from_bytes
+
+    readings = from_bytes(path.read_bytes(), threshold=math.inf, cp_isolation=ENCODINGS)
+    text = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
+    if text is None or path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path}: cannot be read; save it as .xlsx or 'CSV UTF-8'")
+    for separator in SEPARATORS:
+        file = io.StringIO(str(text), newline=None)
+        reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+        try:
+            yield separator, _from_heading(((reader.line_num, raw) for raw in reader), keys)
+        except csv.Error as error:
+            raise InputError(f"{path}: not a CSV table ({error})") from error
+
+
+def _workbook_tables(path: Path, keys: Collection[str]) -> Iterator[tuple[str, Lines]]:
+    """The one visible worksheet that has a heading."""
+    from openpyxl import load_workbook
+
+    tables = {}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise LimitError(f"{path}: unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
+        with (
+            warnings.catch_warnings(action="ignore"),  # of styles that it would not save again
+            closing(load_workbook(path, read_only=True, data_only=True)) as book,
+        ):
+            for tab in (tab for tab in book.worksheets if tab.sheet_state == "visible"):
+                tab.reset_dimensions()  # which are often stated wrongly
+                rows = ([_as_text(cell) for cell in row[:MAX_COLUMNS]] for row in tab.values)
+                if table := _from_heading(enumerate(rows, 1), keys):
+                    tables[tab.title] = table
+    except (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: not an Excel workbook, or it has a password") from error
+    if len(tables) > 1:
+        raise InputError(f"{path}: the tabs {' and '.join(tables)} both fit; save the one to read")
+    return ((",", table) for table in tables.values())
+
+
+def _as_text(cell: object) -> str:
+    """A number keeps its one reading: 1.234 might be thousands, and 1.2340 cannot."""
+    if isinstance(cell, float):
+        return re.sub(r"(\.\d{3})$", r"\g<1>0", f"{cell:.12g}")
+    return "" if cell is None else str(cell)
+
+
+def _from_heading(lines: Iterable[tuple[int, Sequence[str]]], keys: Collection[str]) -> Lines:
+    table: Lines = []
+    for number, raw in lines:
         cells = [" ".join(cell.split()) for cell in raw]
-        if not rows and reader.line_num > MAX_TITLE_ROWS:
-            return None
-        if any(cells) if rows else _is_heading(cells, keys):
-            rows.append((reader.line_num, cells))
-    return (separator, rows) if rows else None
+        if not table and number > MAX_TITLE_ROWS:
+            break
+        if any(cells) if table else _is_heading(cells, keys):
+            table.append((number, cells))
+    return table
 
 
 def _is_heading(cells: list[str], keys: Collection[str]) -> bool:

@@ -15,8 +15,10 @@ from starlette.requests import ClientDisconnect
 
 from croptally.core.errors import CroptallyError, InputError
 from croptally.core.version import VERSION
+from croptally.farm.overview import overview_css
 from croptally.review.state import theme_css
 from croptally.runs.corrections import OvertakenError
+from croptally.web.farm_routes import farm_routes
 from croptally.web.guard import Guard
 from croptally.web.jobs import Jobs
 from croptally.web.routes import run_routes, work_routes
@@ -67,6 +69,7 @@ def open_app(folder: str | Path, max_upload_bytes: int = MAX_UPLOAD_BYTES) -> It
         app.add_exception_handler(kind, _explain)
     app.include_router(work_routes(space, jobs, max_upload_bytes), prefix="/api")
     app.include_router(run_routes(space), prefix="/api")
+    app.include_router(farm_routes(space), prefix="/api")
     files = {path.name: path for path in STATIC.iterdir() if path.suffix in STATIC_TYPES}
 
     @app.get("/", include_in_schema=False)
@@ -76,7 +79,7 @@ def open_app(folder: str | Path, max_upload_bytes: int = MAX_UPLOAD_BYTES) -> It
     @app.get("/static/{name}", include_in_schema=False)
     def static(name: str) -> Response:
         if name == "theme.css":
-            return Response(theme_css(), media_type="text/css")
+            return Response(theme_css() + overview_css(), media_type="text/css")
         if name not in files:
             raise NotFoundError("there is no such file")
         return FileResponse(files[name], media_type=STATIC_TYPES[files[name].suffix])

@@ -11,12 +11,14 @@ from typing import Any
 
 from croptally.core.errors import CroptallyError
 from croptally.counting.footage import count
+from croptally.farm.counting import count_waiting
 from croptally.review.fine_tuning import fine_tune, recount
 from croptally.review.labelling import learn_and_propose, start_labelling
 
 PROGRESS_SECONDS = 0.2
 WORK: dict[str, Callable[..., Any]] = {
     "count": count,
+    "farm": lambda out, **arguments: count_waiting(**arguments),  # it writes in the farm itself
     "recount": recount,
     "frames": start_labelling,
     "propose": learn_and_propose,

@@ -53,6 +53,17 @@ class CountRequest(Request):
         return Plan(f"Count {video.name}", arguments, space.folder, _stem(video))
 
 
+class FarmRequest(Request):
+    """Count the farm's confirmed filmings."""
+
+    kind: Literal["farm"] = "farm"
+    model: str | None = Field(None, description="By default, each row keeps its own.")
+
+    def plan(self, space: Workspace) -> Plan:
+        model = {"model": space.model(self.model)} if self.model else {}
+        return Plan("Count the farm's videos", {"folder": space.folder, **model}, space.folder)
+
+
 class RecountRequest(Request):
     """Count a run's footage again with another model, into a new run."""
 
@@ -135,7 +146,7 @@ class TrainRequest(Request):
 
 
 JobRequest = Annotated[
-    CountRequest | RecountRequest | FramesRequest | ProposeRequest | TrainRequest,
+    CountRequest | FarmRequest | RecountRequest | FramesRequest | ProposeRequest | TrainRequest,
     Field(discriminator="kind"),
 ]
 

@@ -24,6 +24,7 @@ from croptally.core.files import write_text
 from croptally.review.proposals import PROPOSALS
 from croptally.training.record import RECORD, Comparison, Record
 from croptally.web.job_requests import (
+    FarmRequest,
     JobRequest,
     Plan,
     ProposeRequest,
@@ -179,6 +180,8 @@ class Jobs:
     def _finish(self, job: Job, plan: Plan, out: Path) -> None:
         if isinstance(job.request, ProposeRequest):
             folder = out.replace(plan.parent / PROPOSALS).parent
+        elif isinstance(job.request, FarmRequest):
+            folder = plan.parent
         else:
             folder = self._workspace.move_in(out, plan.parent, plan.name)
         if isinstance(job.request, TrainRequest):

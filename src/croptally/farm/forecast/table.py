@@ -92,7 +92,7 @@ def _lines(sheet: Sheet, names: dict[str, str], weighed: bool) -> Iterator[Obser
         _plots(sheet, names),
         sheet.dates(sheet.key),
         sheet.numbers(weight, unit="kg"),
-        sheet.numbers(sheet.find(*TEMPERATURES), unit="°c"),
+        sheet.numbers(sheet.find(*TEMPERATURES), unit="°c", signed=True),
     )
     for row, (plot, date, kg, celsius) in enumerate(zip(*columns, strict=True)):
         if date is None:

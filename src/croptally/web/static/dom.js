@@ -34,6 +34,8 @@ export function list(element, items, build, key = JSON.stringify) {
   return element;
 }
 
+/** The farm or the list of counts, whichever was open last. */
+export const startPage = () => sessionStorage.start ?? "#/";
 export const number = (value) => value.toLocaleString("en");
 export const percent = (share) => `${Math.round(share * 100)}%`;
 /** Never rounded up, so that a share below its target never reads as the target. */

@@ -4,6 +4,7 @@ const VIDEO = /\.(3gp|avi|flv|h264|h265|hevc|m2ts|m4v|mjpeg|mjpg|mkv|mov|mp4|mpe
 const PHOTO = /\.(avif|bmp|heic|heif|jpeg|jpg|png|tif|tiff|webp)$/i;
 const MAX_DEPTH = 6;
 
+export const isVideo = (file) => VIDEO.test(file.name) && !file.name.startsWith(".");
 const fileOf = (entry) => new Promise((resolve, reject) => { entry.file(resolve, reject); });
 
 async function childrenOf(folder) {

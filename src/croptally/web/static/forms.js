@@ -13,17 +13,17 @@ export function kept(input, name, storage = sessionStorage) {
   return input;
 }
 
-/** A number above 0, in `decimal`. A browser's own number field would take "12,5" for 125. */
-export function decimalInput(unit, most, properties) {
+/** A number above 0, or with `orZero` from 0, in `decimal`. A browser's own number field would take "12,5" for 125. */
+export function decimalInput(unit, most, properties, orZero = false) {
   const input = h("input", { inputMode: "decimal", autocomplete: "off", ...properties });
   function read() {
     const text = input.value.normalize("NFKC").trim().replace(new RegExp(`\\s*${unit}$`, "i"), "");
     const value = /^\d*[.,]?\d*$/.test(text) ? Number(text.replace(",", ".")) : NaN;
     const problem = /^[1-9]\d{0,2}[.,]\d{3}$/.test(text) && value * 1000 <= most
       ? `${text} could mean ${value} or ${Math.round(value * 1000)}. Write ${text}0 for the first, or ${text.replace(/\D/, "")}.`
-      : input.value.trim() && !(value > 0 && value <= most) && `Write a number above 0 and up to ${most}, such as 12.5 or 12,5.`;
+      : input.value.trim() && !((value > 0 || (orZero && value === 0)) && value <= most) && `Write a number above 0 and up to ${most}, such as 12.5 or 12,5.`;
     input.setCustomValidity(problem || "");
-    return value || null;
+    return text && (value || orZero) ? value : null;
   }
   input.addEventListener("input", read);
   return Object.defineProperty(input, "decimal", { get: read });

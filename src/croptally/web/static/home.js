@@ -1,12 +1,11 @@
 // The list of counts: drop in videos, watch the jobs, open a run.
 import { get, MAX_GIGABYTES, watch } from "./api.js";
-import { action, dot, exactPercent, field, h, list, number, plural, sharesBar, toast } from "./dom.js";
+import { action, dot, exactPercent, field, h, list, number, plural, sharesBar, startPage, toast } from "./dom.js";
 import { footageIn } from "./dropped.js";
 import { decimalInput, dialog, kept, offerModels } from "./forms.js";
 import { jobList, jobs, uploadThenStart } from "./jobs.js";
 
-const HASH = "#/";
-const VIDEO_TYPES = "video/*,.mkv,.mov,.avi,.mts,.m2ts";
+export const VIDEO_TYPES = "video/*,.mkv,.mov,.avi,.mts,.m2ts";
 const REFRESH_MS = 3000; // the command line or another window may make a run at any time
 const FRAMES_TO_LABEL = 20;
 const waiting = []; // footage that was dropped, until this page is open and its form is valid
@@ -28,8 +27,15 @@ addEventListener("drop", async (event) => {
   }
   waiting.push(...await footageIn(event.dataTransfer));
   if (takeWaiting) takeWaiting();
-  else if (waiting.length) location.hash = HASH;
+  else if (waiting.length) location.hash = startPage();
 });
+
+/** Until `signal` aborts, a drop calls `take` with the waiting footage, for it to take from. */
+export function onDrop(signal, take) {
+  takeWaiting = () => take(waiting);
+  signal.addEventListener("abort", () => { takeWaiting = null; });
+  return takeWaiting;
+}
 
 export async function homePage(signal) {
   document.title = "croptally";
@@ -59,15 +65,14 @@ export async function homePage(signal) {
   await refresh();
   kept(model, "model", localStorage);
   if (signal.aborted) return {};
-  takeWaiting = count;
-  signal.addEventListener("abort", () => { takeWaiting = null; });
+  onDrop(signal, count);
   metres.addEventListener("change", count);
   jobs.addEventListener("done", refresh, { signal });
   watch(signal, () => document.hidden || refresh(), REFRESH_MS);
 
   const teaching = newCropDialog();
   const element = h("div.stack", {},
-    h("header.row.between", {}, h("a.brand", { href: "#/" }, "croptally"), action("Teach it a new crop", "", () => teaching.showModal())),
+    h("header.row.between", {}, h("a.brand", { href: "#/" }, "croptally"), h("a", { href: "#/farm" }, "The farm"), action("Teach it a new crop", "", () => teaching.showModal())),
     h("section.card.start", {},
       dropZone((files) => { waiting.push(...files); count(); }),
       h("div.stack", {}, field("Model", model), field("Length of the row, in metres", metres),

@@ -54,7 +54,7 @@ async function upload(footage, onProgress, signal) {
 }
 
 /** Send footage after that before it, then start the job that `request` describes. Both outlast a restart. */
-export function uploadThenStart(footage, request) {
+export function uploadThenStart(footage, request, start = startJob) {
   const stop = new AbortController();
   const entry = { id: crypto.randomUUID(), title: footage.name, state: "waiting", task: "Uploading", share_done: 0, request };
   const set = (changes) => { Object.assign(entry, changes); changed(); };
@@ -70,7 +70,7 @@ export function uploadThenStart(footage, request) {
       stop.signal.throwIfAborted();
       set({ state: "running" });
       const video = await insist(() => upload(footage, (share) => set({ share_done: share }), stop.signal));
-      await insist(() => { stop.signal.throwIfAborted(); return startJob({ ...request, video }); });
+      await insist(() => { stop.signal.throwIfAborted(); return start({ ...request, video }); });
       uploads.delete(entry);
       changed();
     } catch (error) {

@@ -1,6 +1,7 @@
-// Routes: #/ is the list, and #/runs/ID/TAB/PLACE is a run. A page lives until its signal aborts.
+// Routes: #/farm is the farm, where the app opens, #/ is the list, and #/runs/ID/TAB/PLACE is a run. A page lives until its signal aborts.
 import { server } from "./api.js";
 import { action, fill, h, plural, toast } from "./dom.js";
+import { farmPage } from "./farm.js";
 import { homePage } from "./home.js";
 import { oneClickOneAction } from "./input.js";
 import { Outbox, outboxes } from "./outbox.js";
@@ -12,13 +13,15 @@ let current = { id: null, leaving: new AbortController(), ready: null };
 let scrolled = null; // the name under which the page's scroll position is kept
 
 async function route() {
-  const [, , id = "", tab, place] = location.hash.split("/");
+  const [, kind = "farm", run, tab, place] = location.hash.split("/");
+  const id = run || kind;
+  if (!run) sessionStorage.start = `#/${kind}`;
   keepScroll();
   scrolled = null;
   if (id !== current.id) {
     current.leaving.abort();
     const leaving = new AbortController();
-    current = { id, leaving, ready: id ? runPage(id, leaving.signal) : homePage(leaving.signal) };
+    current = { id, leaving, ready: run ? runPage(id, leaving.signal) : (kind ? farmPage : homePage)(leaving.signal) };
   }
   const { ready, leaving } = current;
   try {
@@ -31,7 +34,7 @@ async function route() {
     scrollTo(0, sessionStorage.getItem(scrolled) ?? (isNew ? 0 : scrollY));
     shown?.arrive?.();
   } catch (error) {
-    if (!leaving.signal.aborted) fill(page, h("p.banner.bad", {}, `${error.message} `, h("a", { href: "/" }, "Back to the list")));
+    if (!leaving.signal.aborted) fill(page, h("p.banner.bad", {}, `${error.message} `, h("a", { href: "/" }, "Back to the farm")));
   }
 }
 

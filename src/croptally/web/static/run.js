@@ -1,6 +1,6 @@
 // A run's page: its totals above three tabs. A tab is {element, keys, ready, arrive}.
 import { call, download, watch } from "./api.js";
-import { action, dot, exactPercent, field, fill, h, list, number, plural, sharesBar } from "./dom.js";
+import { action, dot, exactPercent, field, fill, h, list, number, plural, sharesBar, startPage } from "./dom.js";
 import { decimalInput, dialog } from "./forms.js";
 import { framesTab } from "./frames.js";
 import { listenForKeys } from "./input.js";
@@ -63,7 +63,7 @@ export async function runPage(id, signal) {
 
   const element = h("div.stack.wide", {},
     h("header.row.between", {},
-      h("div.row", {}, h("a.brand", { href: "#/", title: "All counts" }, "croptally"), h("span.soft", {}, "/"), title),
+      h("div.row", {}, h("a.brand", { href: startPage(), title: "Back" }, "croptally"), h("span.soft", {}, "/"), title),
       h("div.row", {},
         isCount && h("a.button.primary", { href: store.url("files/report.html"), target: "_blank" }, "Report"),
         moreMenu(store, naming.ask, signal))),
@@ -112,7 +112,7 @@ function moreMenu(store, rename, signal) {
   const remove = async () => {
     if (!confirm(`Take ${store.run.title} off the list? Its files move to .croptally/removed.`)) return;
     await call("DELETE", store.path);
-    location.hash = "#/";
+    location.hash = startPage();
   };
   const close = () => { menu.open = false; };
   const menu = h("details.menu", { onkeydown: (event) => event.key === "Escape" && close() }, h("summary.button", {}, "More"), h("div.card", { onclick: close },

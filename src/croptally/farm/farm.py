@@ -1,0 +1,166 @@
+"""A farm's folder, to read and to tell things to. The command line and the app go through this."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from croptally.core.errors import InputError, RunError, check_positive, describe
+from croptally.farm import picks, store
+from croptally.farm.overview import write_overview
+from croptally.farm.records import Record, spelling
+from croptally.farm.runs import changing, read_record
+from croptally.farm.season import Season
+from croptally.farm.sheet import Description
+from croptally.farm.summary import Summary, summarise
+from croptally.farm.table import FarmRow, check_farm_folder, farm_rows, write_table
+from croptally.runs.harvest import Harvest
+
+if TYPE_CHECKING:
+    from croptally.farm.forecast.outlook import Forecast
+    from croptally.farm.job import Outcome
+
+FILES_LOCK = ".table.lock"
+
+
+@dataclass(frozen=True, eq=False)
+class Farm:
+    """A farm as it was when it was read. A change gives the farm as it is then."""
+
+    season: Season
+    given_names: frozenset[str] = frozenset()
+    outcomes: Mapping[str, Outcome] = field(default_factory=dict)
+    unused: tuple[str, ...] = ()  # what was given and was of no use, and why
+    earlier_table: Path | None = None  # where a table that the user had changed was copied to
+
+    @property
+    def folder(self) -> Path:
+        return self.season.folder
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        return self.season.stages
+
+    @cached_property
+    def rows(self) -> tuple[FarmRow, ...]:
+        """The lines of counts.csv: one for each filming of the season."""
+        return tuple(
+            replace(row, skipped=not done.counted, replaced=done.replaced)
+            if (done := self.outcomes.get(row.name))
+            else row
+            for row in farm_rows(self.season)
+        )
+
+    @property
+    def given(self) -> list[FarmRow]:
+        """Those whose videos `count_farm` was given."""
+        return [row for row in self.rows if row.name in self.given_names]
+
+    @property
+    def complete(self) -> bool:
+        return all(row.complete for row in self.given or self.rows)
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Totals by house and variety, the rows' latest counts, and the trend."""
+        return summarise(self.season)
+
+    def forecast(self) -> Forecast:
+        """The kg of the next four weeks, from the picks and the counts."""
+        from croptally.farm.outlook import forecast_season
+
+        return forecast_season(self.season)
+
+    def update(
+        self,
+        *,
+        sheet: str | Path | None = None,
+        picks: str | Path | None = None,
+        ready: Sequence[str] = (),
+        ready_share: float | None = None,
+        fruit_grams: float | Mapping[str, float] | None = None,
+    ) -> Farm:
+        """Take in a sheet of rows or videos, a sheet of picks, or a new harvest rule.
+
+        `fruit_grams` is one weight, or one by variety. If anything is refused, nothing changes.
+        """
+        check_farm_folder(self.folder)
+        description = Description(Path(sheet)) if sheet else None
+        unused: list[str] = []
+        with changing(self.folder) as record:
+            if description:
+                description.apply(record, {})
+                unused += description.unused
+            if picks:
+                unused += _take_picks(Path(picks), Season(self.folder, record))
+            if ready or ready_share is not None:
+                set_harvest(record, self.stages, ready, ready_share)
+            if fruit_grams is not None:
+                weights = fruit_grams if isinstance(fruit_grams, Mapping) else {"": fruit_grams}
+                set_fruit_grams(Season(self.folder, record), weights)
+        return Farm(Season(self.folder, record), unused=tuple(unused)).written()
+
+    def write_workbook(self, path: str | Path) -> None:
+        """An Excel file of the houses, the rows, the forecast, the picks and every filming."""
+        from croptally.farm.workbook import write_workbook
+
+        write_workbook(Path(path), self)
+
+    def written(self) -> Farm:
+        """Write the table, the map and the overview again."""
+        check_farm_folder(self.folder)
+        with FileLock(self.folder / FILES_LOCK):
+            write_overview(self.folder, self.summary)
+            try:
+                kept = write_table(self.folder, self.rows, self.stages)
+            except PermissionError as error:  # on Windows, while Excel has it open
+                cause = f"{describe(error)}; close it, and it is written at the next count"
+                return replace(self, unused=(*self.unused, cause))
+        farm = replace(self, earlier_table=kept)
+        vars(farm).update(rows=self.rows, summary=self.summary)
+        return farm
+
+
+def open_farm(folder: str | Path) -> Farm:
+    """The farm that `count_farm` or the app keeps in a folder, with every correction in it."""
+    if not store.is_farm_folder(Path(folder)):
+        raise RunError(
+            f"{folder}: not a farm; make one with `croptally count VIDEOS --out {folder}`"
+        )
+    return Farm(Season(Path(folder), read_record(Path(folder))))
+
+
+def set_harvest(
+    record: Record, stages: Collection[str], ready: Iterable[str] = (), share: float | None = None
+) -> None:
+    """Change the stages that are picked, the share at which a row is ready, or both."""
+    wanted = {name.strip().casefold() for name in ready}
+    if unknown := wanted - {stage.casefold() for stage in stages}:
+        raise InputError(f"'{min(unknown)}' is not one of the stages: {', '.join(stages)}")
+    if share is not None and not 0 < share <= 1:
+        raise InputError(f"the ready share must be above 0 and at most 1 (0.7 is 70%), not {share}")
+    before = record.rule
+    named = tuple(stage for stage in stages if stage.casefold() in wanted)
+    rule = Harvest(stages=named or before.stages, share=share or before.share)
+    record.notes = record.notes.but(harvest=rule)
+
+
+def set_fruit_grams(season: Season, weights: Mapping[str, float | None]) -> None:
+    """A weight under "" is for every variety that is not named with it. None forgets one."""
+    notes, varieties = season.record.notes, {spelling(each): each for _, each in season.groups}
+    known = {} if "" in weights else {each: notes.grams_of(each) for each in varieties.values()}
+    for name, grams in weights.items():
+        check_positive("a fruit's weight", grams)
+        if name and spelling(name) not in varieties:
+            raise InputError(f"'{name}' is not one of the farm's varieties")
+        known[name and varieties[spelling(name)]] = grams
+    season.record.notes = notes.but(fruit_grams={name: g for name, g in known.items() if g})
+
+
+def _take_picks(path: Path, season: Season) -> list[str]:
+    found, unused = picks.read_picks(path, season.record, season.groups)
+    picks.store_picks(season.record, found)
+    return unused

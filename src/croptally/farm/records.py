@@ -1,0 +1,239 @@
+"""What a farm remembers: its rows, their filmings, the picks and the grower's rule."""
+
+import datetime
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import quote, unquote
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StringConstraints,
+)
+
+from croptally.farm.factors import Calibration
+from croptally.runs.harvest import Harvest
+from croptally.runs.ranges import Range
+from croptally.tables.sheets import fold
+
+MAX_ROWS = 20_000
+Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
+Size = Annotated[float, Field(gt=0, lt=1e9)]
+# A file's name may hold bytes that are not Unicode, which JSON can store only as escapes.
+FilePath = Annotated[
+    str,
+    PlainSerializer(lambda path: quote(path, "/\\: ", errors="surrogatepass"), when_used="json"),
+    PlainValidator(
+        lambda path, info: unquote(path, errors="surrogatepass") if info.mode == "json" else path
+    ),
+]
+RowKey = tuple[str, str]  # house and row
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Row(Entry):
+    house: Name = ""
+    name: Annotated[Name, Field(min_length=1)]
+    variety: Name = ""
+    metres: Size | None = None
+    stems: Size | None = None
+    area_m2: Size | None = None
+
+    @property
+    def key(self) -> RowKey:
+        return self.house, self.name
+
+    @property
+    def title(self) -> str:
+        return f"{self.house}, row {self.name}" if self.house else f"row {self.name}"
+
+
+class Part(Entry):
+    """One file of a filming."""
+
+    digest: str  # of its content; blank for a version 1 filming whose video has not been seen since
+    path: FilePath  # absolute: where it was last seen
+    typed: str  # the same, as the user gave it
+    first_path: FilePath = ""  # where it has moved from, since a sheet may still use that name
+
+
+class Count(Entry):
+    """What the farm needs of a run, so that a season opens without reading its runs."""
+
+    stamp: str | None  # changes when the run's files do; None once they are gone
+    fingerprint: str
+    created: datetime.datetime
+    model: str | None  # its card's name
+    noun: str
+    counted_by: str  # a digest of all that a calibration depends on
+    settings: str  # a digest
+    fps: float
+    stages: dict[str, int]
+    uncorrected: dict[str, int] | None  # the model's own counts, where a reviewer changed any
+    ranges: dict[str, Range]
+    total_range: Range
+    complete: bool
+    reviewed: bool  # it has corrections, and so is never replaced
+    doubtful: int
+    warnings: tuple[str, ...]
+    harvest: Harvest
+    metres: float | None
+    latitude: float | None
+    longitude: float | None
+
+
+class Filming(Entry):
+    """One walk along one side of a row. It is known by the content of its parts."""
+
+    name: str  # of its run's folder
+    parts: tuple[Part, ...]
+    house: str = ""
+    row: str = ""
+    side: str = ""
+    date: datetime.date | None = None
+    variety: str = ""  # where it has no row
+    metres: float | None = None  # where not its row's
+    recorded: datetime.datetime | None = None
+    confirmed: bool = True  # False from a drop in the app until someone says which row it shows
+    unsettled: bool = False  # new or renamed, so that it may be part of another's walk
+    # Why it is in no table. "single" is a run that `count` wrote into the folder by itself.
+    aside: Literal["", "removed", "gone", "copy", "replaced", "joined", "single"] = ""
+    problem: str = ""
+    run: Count | None = None  # of what its folder holds now
+    outdated: str | None = None  # the fingerprint of a run that counted other parts
+    version_1_model: str = ""  # a later run's fingerprint names its model itself
+
+    @property
+    def count(self) -> Count | None:
+        return self.run if self.run and self.run.fingerprint != self.outdated else None
+
+    @property
+    def content(self) -> str:
+        return "+".join(part.digest for part in self.parts)
+
+    @property
+    def video(self) -> str:
+        return " + ".join(part.typed for part in self.parts)
+
+    @property
+    def day(self) -> datetime.date | None:
+        """Its date, or else the day on which it was counted."""
+        return self.date or (self.run.created.astimezone().date() if self.run else None)
+
+    @property
+    def model(self) -> str | None:
+        """The name of the bundled model that counted it, or the digest of a model's file."""
+        if not self.run:
+            return None
+        _, _, rest = self.run.fingerprint.partition(":")
+        return (rest.partition(":")[0] if rest else self.version_1_model) or self.run.model
+
+    @property
+    def is_on_disk(self) -> bool:
+        return all(part.digest and Path(part.path).exists() for part in self.parts)
+
+
+class Pick(Entry):
+    """The weight picked on one day. A house or variety of None means all of them."""
+
+    date: datetime.date
+    house: Name | None = None
+    variety: Name | None = None
+    kg: float = Field(ge=0, lt=1e9)
+    mean_temperature: float | None = Field(default=None, gt=-50, lt=60)
+
+    @property
+    def key(self) -> tuple[datetime.date, str | None, str | None]:
+        return self.date, self.house, self.variety
+
+
+class Notes(Entry):
+    """What holds for the whole farm."""
+
+    harvest: Harvest | None = None  # else each run's own
+    # By variety, and under "" for the others. It gives kg ready where no calibration does.
+    fruit_grams: dict[str, float] = Field(default_factory=dict)
+    calibrations: tuple[Calibration, ...] = ()  # the latest first
+    model_files: dict[str, str] = Field(default_factory=dict)  # by digest
+
+    def grams_of(self, variety: str) -> float | None:
+        return self.fruit_grams.get(variety) or self.fruit_grams.get("")
+
+    def calibrated(self, new: Calibration) -> Self:
+        """An earlier calibration stays where it has a variety or a model that the new one lacks."""
+        earlier = (
+            each
+            for each in self.calibrations
+            if each.counted_by != new.counted_by or not all(map(new.is_for, each.varieties))
+        )
+        return self.but(calibrations=(new, *earlier))
+
+
+@dataclass
+class Record:
+    filmings: dict[str, Filming] = field(default_factory=dict)  # by name
+    rows: dict[RowKey, Row] = field(default_factory=dict)
+    picks: dict[tuple[datetime.date, str | None, str | None], Pick] = field(default_factory=dict)
+    notes: Notes = field(default_factory=Notes)
+
+    @property
+    def listed(self) -> list[Filming]:
+        return [filming for filming in self.filmings.values() if not filming.aside]
+
+    def change(self, filming: Filming, **changes: Any) -> Filming:
+        changed = filming.but(**changes)
+        self.filmings[changed.name] = changed
+        return changed
+
+    def row_of(self, filming: Filming) -> Row:
+        """Until a farm has rows, each filming stands for one of its own."""
+        return self.rows.get((filming.house, filming.row)) or Row.model_construct(
+            house=filming.house, name=filming.name, variety=filming.variety, metres=filming.metres
+        )
+
+    def metres_of(self, filming: Filming) -> float | None:
+        return filming.metres or self.row_of(filming).metres
+
+    @property
+    def rule(self) -> Harvest:
+        """The farm's harvest rule. Until it has one, what its latest runs go by."""
+        if self.notes.harvest:
+            return self.notes.harvest
+        own = {count.model: count.harvest for each in self.listed if (count := each.count)}
+        stages = tuple(dict.fromkeys(stage for rule in own.values() for stage in rule.stages))
+        return [Harvest(stages=()), *own.values()][-1].model_copy(update={"stages": stages})
+
+    def rule_for(self, count: Count) -> Harvest:
+        return applied(self.notes.harvest, count.stages, count.harvest)
+
+
+def applied(rule: Harvest | None, stages: Iterable[str], own: Harvest) -> Harvest:
+    """The farm's rule for a run. A crop that has none of its stages keeps its own."""
+    if rule is None:
+        return own
+    named = tuple(stage for stage in stages if stage in rule.stages) or own.stages
+    return rule if named == rule.stages else Harvest(stages=named, share=rule.share)
+
+
+@lru_cache(maxsize=MAX_ROWS)
+def spelling(name: str) -> str:
+    """Equal for the ways of writing one house, row or side: `Row 07` is `7`."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"^row( |(?=\d))", "", fold(name))) or name
+
+
+def digest_of(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
