@@ -14,6 +14,7 @@ CELLS_PER_ORGAN = 10
 OVERLAP_POWER, SCORE_POWER = 6, 0.5
 BOX_WEIGHT, STAGE_WEIGHT = 2.5, 1.0
 STAGE_SMOOTHING = 0.05  # people disagree on an organ between two stages
+USUAL_ORGANS = 5  # in a crop
 TINY = 1e-9
 
 
@@ -30,6 +31,10 @@ class SwiftLoss:
             # A cell is background only as far as it looks like a stage that its set labels.
             known = (stage_logits.softmax(-1) * targets.labelled[:, None]).sum(-1)
             weight = torch.where(quality > 0, 1.0, known * ~ignored)
+            # Or else a few crops full of small organs would drown out those with a large one.
+            crowding = (targets.stages >= 0).sum(1, keepdim=True) / USUAL_ORGANS
+            weight = weight * crowding.clamp(min=1) ** -0.5
+            taught = quality * weight
         true_boxes = targets.boxes.gather(1, organ[..., None].expand(-1, -1, 4))
         true_stages = targets.stages.gather(1, organ).clamp(min=0)
         presence_loss = functional.binary_cross_entropy_with_logits(
@@ -41,11 +46,11 @@ class SwiftLoss:
             reduction="none",
             label_smoothing=STAGE_SMOOTHING,
         )
-        total = quality.sum().clamp(min=len(quality))
+        total = taught.sum().clamp(min=len(quality))
         return {
             "presence": presence_loss / total,
-            "box": BOX_WEIGHT * ((1 - _giou(boxes, true_boxes)) * quality).sum() / total,
-            "stage": STAGE_WEIGHT * (stage_loss * quality).sum() / total,
+            "box": BOX_WEIGHT * ((1 - _giou(boxes, true_boxes)) * taught).sum() / total,
+            "stage": STAGE_WEIGHT * (stage_loss * taught).sum() / total,
         }
 
 
