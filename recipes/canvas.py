@@ -12,6 +12,8 @@ from recipes.sources import DOUBTFUL, draw_organ
 EMPTY = np.iinfo(np.uint16).max
 # An organ with less in view is doubtful.
 LEAST_SHARE_SHOWING, LEAST_PIXELS_SHOWING = 0.15, 36
+# So is a smaller one once it is enlarged: it would teach that any smudge is an organ.
+LEAST_SIDE_TO_ENLARGE = 19
 
 
 def turn(across, down, radians):
@@ -49,9 +51,12 @@ class Canvas:
     def fill(self, image, organs, linear, shift):
         """Put a photo wherever the canvas is still empty."""
         owners = np.zeros(image.shape[:2], np.uint16)
+        zoom = math.sqrt(abs(np.linalg.det(linear)))
         # Small organs go last, as large ones' outlines may run over them.
         for organ in sorted(organs, key=lambda each: -np.prod(each.box[2:] - each.box[:2])):
-            draw_organ(owners, organ, self._add(organ.stage, 0))
+            side = math.sqrt(np.prod(organ.box[2:] - organ.box[:2]))
+            smudge = side < LEAST_SIDE_TO_ENLARGE and side * zoom > LEAST_SIDE_TO_ENLARGE
+            draw_organ(owners, organ, self._add(DOUBTFUL if smudge else organ.stage, 0))
         size, empty = (self.side, self.side), (self.owners == EMPTY).view(np.uint8)
         matrix = np.column_stack([linear, shift])
         owners = cv2.warpAffine(owners, matrix, size, flags=cv2.INTER_NEAREST, borderValue=EMPTY)

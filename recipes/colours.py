@@ -1,4 +1,4 @@
-"""The colour rule for a tomato's stage, and repainting fruit and light."""
+"""The colour rule for a tomato's stage, and repainting fruit."""
 
 import colorsys
 
@@ -25,11 +25,21 @@ def from_hsv(degrees, saturation, value):
 
 
 def green_skin(rng):
-    return from_hsv(rng.triangular(54, 78, 112), rng.triangular(0.2, 0.62, 0.92), 1)
+    return from_hsv(rng.triangular(54, 80, 125), rng.triangular(0.15, 0.55, 0.92), 1)
 
 
 def red_skin(rng):
     return from_hsv(rng.triangular(-10, 6, 40), rng.uniform(0.55, 0.95), 1)
+
+
+def unripe_strawberry_skin(rng):
+    return from_hsv(rng.uniform(52, 92), rng.uniform(0.2, 0.7), 1)
+
+
+def grape_skin(rng):
+    if rng.random() < 0.35:
+        return from_hsv(rng.uniform(55, 85), rng.uniform(0.3, 0.65), 1)
+    return from_hsv(rng.uniform(215, 340), rng.uniform(0.2, 0.55), 1)
 
 
 def turning_skin(shape, rng):
@@ -64,28 +74,3 @@ def in_daylight(image):
     """Take the purple of grow lights out of a photo."""
     mean = np.array(cv2.mean(image)[:3])
     return cv2.transform(image, np.diag(DAYLIGHT_FOLIAGE * mean.mean() / mean))
-
-
-def relight(image, rng):
-    """Another camera under another sky: dappled light, exposure, tone and colour."""
-    if rng.random() < 0.5:
-        cells = rng.integers(2, 12)
-        patches = np.exp(rng.normal(0, 0.28, (cells, cells))).astype(np.float32)
-        light = cv2.resize(patches, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-        image = cv2.multiply(image, cv2.merge([light] * 3), dtype=cv2.CV_8U)
-    # The colour matrix moves greens between yellow and blue, and leaves red fruit red.
-    saturation = np.exp(rng.normal(0.03, 0.18))
-    matrix = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])
-    matrix *= np.exp(rng.normal(0, (0.03, 0.01, 0.1)))[:, None]
-    gamma, gain = np.exp(rng.normal((-0.05, 0.03), (0.2, 0.15)))
-    gain *= (105 / (cv2.mean(image)[1] + 10)) ** 0.4  # as a camera's own exposure would
-    haze = max(0, rng.normal(0, 0.06))
-    tone = haze + (1 - haze) * gain * np.linspace(0, 1, 256) ** gamma
-    image = cv2.LUT(cv2.transform(image, matrix), (255 * tone).clip(0, 255).astype(np.uint8))
-    if rng.random() < 0.3:  # phones sharpen
-        amount = rng.uniform(0.3, 1.5)
-        image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (0, 0), 1.3), -amount, 0)
-    if rng.random() < 0.3:
-        grain = rng.standard_normal(image.shape[:2], np.float32) * rng.uniform(1, 6)
-        image = cv2.add(image, cv2.merge([grain] * 3), dtype=cv2.CV_8U)
-    return image

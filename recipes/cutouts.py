@@ -10,13 +10,14 @@ from recipes.colours import hue_degrees, in_daylight
 from recipes.sources import bounds
 
 MARGIN_PIXELS = 3
-LEAST_SIDE_PIXELS = 26
+LEAST_SIDE_PIXELS = 24
 # The share of its fitted ellipse that a fruit must match to count as whole.
-WHOLE_TOMATO, WHOLE_BERRY = 0.87, 0.78
+WHOLE_TOMATO = 0.87
+WHOLE_AS_THEY_ARE = {"ripe": 0.78, "unripe": 0.78, "apple": 0.87, "pear": 0.87, "cherry": 0.87}
 
 
 def cut_out_all(photos):
-    """By kind: "tomato", "flower", "leaf", "ripe" and "unripe"."""
+    """By kind: "tomato", "leaf", or another organ's stage."""
     found = defaultdict(list)
     for photo in photos:
         image = read_photo(photo.path)
@@ -32,7 +33,7 @@ def cut_out_all(photos):
             roundness = _roundness(organ.outline)
             if organ.stage == "flower":
                 found["flower"].append(_cut(image, organ.outline))
-            elif organ.stage in ("ripe", "unripe") and roundness > WHOLE_BERRY:
+            elif roundness > WHOLE_AS_THEY_ARE.get(organ.stage, 1):
                 found[organ.stage].append(_cut(image, organ.outline))
             elif organ.stage in ("green", "red") and roundness > WHOLE_TOMATO:
                 cutout = _cut(image, hull)

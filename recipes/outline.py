@@ -20,8 +20,10 @@ from croptally.media.photos import read_photo
 from recipes.sources import DOUBTFUL, OUTLINES, pack, read_sources
 
 MODEL = "facebook/sam2.1-hiera-tiny"
-# The side at which each set is searched. The field's fruit is too small to outline.
-SIDES = {"greenhouse-tomato": 512, "plant-factory-tomato": 768, "apple": 512, "strawberry": 512}
+# The side at which each set is searched. The other sets' fruit is too small or dense to outline.
+SIDES = {"plant-factory-tomato": 768} | dict.fromkeys(
+    ("greenhouse-tomato", "strawberry", "apple", "apple-green", "pear", "cherry-ripening"), 512
+)
 LEAF_GRID, LEAST_LEAF_SCORE, LEAST_LEAF_PIXELS = 4, 0.8, 1200
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -82,7 +84,7 @@ def outline(model, side, photo):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("photos", help="the folder that holds the sets")
-    photos = read_sources(parser.parse_args().photos, outlines={})
+    photos = read_sources(parser.parse_args().photos, outlines={}, taught=False)
     models = {side: load(side) for side in set(SIDES.values())}
     outlines = {
         photo.key: outline(models[side], side, photo)

@@ -7,25 +7,39 @@ scene is one or more photos with their fruit repainted, under pasted bunches, st
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from croptally.media.photos import read_photo
-from recipes import colours
+from recipes import colours, fruit
 from recipes.canvas import EMPTY, Canvas, reshape, turn
+from recipes.chance import between, pick, weighted
+from recipes.clutter import add_clutter
 from recipes.cutouts import cut_out_all
 
 SIDE = 384
 MOST_PHOTOS = 6
 # The least and the most zoom, which bring a set's fruit and leaves to the sizes met in use.
 ZOOMS = {
-    "greenhouse-tomato": (0.35, 1.9),
-    "plant-factory-tomato": (0.22, 1.3),
-    "field-tomato": (0.7, 2.6),
-    "apple": (0.45, 2.2),
-    "strawberry": (0.25, 1.5),
+    "greenhouse-tomato": (0.5, 2.0),
+    "plant-factory-tomato": (0.28, 1.5),
+    "field-tomato": (0.65, 2.6),
+    "strawberry": (0.4, 1.7),
+    "apple": (0.5, 2.4),
+    "apple-green": (0.6, 2.6),
+    "pear": (0.7, 2.6),
+    "cherry-ripening": (0.55, 2.6),
+    "cherry-fruitlet": (0.8, 2.8),
+    "grape-berry": (0.3, 1.2),
 }
+# The least and the most side of pasted fruit, in pixels.
+SIZES = {"tomato": (17, 220), "ripe": (15, 130), "unripe": (13, 90), "grape": (7, 26)}
+ORCHARD_SIZES = (16, 110)
+ORCHARD_FRUIT = ("apple", "pear", "cherry")
+
+_pixels = lru_cache(1500)(read_photo)
 
 
 @dataclass(frozen=True)
@@ -34,62 +48,63 @@ class Mix:
 
     backgrounds: dict[str, float]  # by set, how often it is drawn
     fruit: dict[str, float]  # by kind of cutout, likewise
-    pasted: float = 0.65  # the scene gets bunches
-    repainted: float = 0.7  # a photo's tomatoes change colour
+    pasted: float  # the scene gets bunches
+    repainted: float = 0.0  # the photos' own fruit changes colour
     flowering: float = 0.0
-    leafy: float = 0.35  # the scene gets a layer of leaves behind its bunches
-
-
-def between(rng, least, most):
-    """Even in the logarithm."""
-    return least * (most / least) ** rng.random()
-
-
-def pick(rng, items):
-    return items[rng.integers(len(items))]
-
-
-def weighted(rng, weights):
-    shares = np.array(list(weights.values()))
-    return list(weights)[rng.choice(len(shares), p=shares / shares.sum())]
+    leafy: float = 0.25  # the scene gets a layer of leaves behind its bunches
+    cluttered: float = 0.2
+    stand_ins: bool = False  # orchard fruit is labelled as a tomato of its colour
 
 
 class Composer:
-    def __init__(self, photos, mix):
-        self.mix, self.cutouts = mix, cut_out_all(photos)
+    def __init__(self, photos):
+        self.cutouts = cut_out_all(photos)
         self.photos = defaultdict(list)
         for photo in photos:
             self.photos[photo.source].append(photo)
 
-    def compose(self, rng):
+    def compose(self, mix, rng):
         """An RGB picture, its boxes and their stages' names."""
-        canvas, mix = Canvas(SIDE), self.mix
-        self._background(canvas, rng)
-        if "tomato" in mix.fruit and rng.random() < mix.repainted:
+        canvas = Canvas(SIDE)
+        self._background(canvas, weighted(rng, mix.backgrounds), rng)
+        if rng.random() < mix.repainted:
             _repaint_all(canvas, rng)
-        if rng.random() < mix.leafy:
-            size = between(rng, 25, 130)
-            for _ in range(rng.integers(4, int(8 + 2000 / size))):
+        if mix.stand_ins:
+            _stand_in(canvas)
+        pasted = rng.random() < mix.pasted
+        if rng.random() < mix.leafy * (1.5 if pasted else 0.5):
+            size = between(rng, 18, 170)
+            for _ in range(rng.integers(3, int(6 + 1200 / size))):
                 self._leaf(canvas, rng.uniform(0, SIDE, 2), size * between(rng, 0.6, 1.6), rng)
-        if rng.random() < mix.pasted:
-            if rng.random() < 0.15:  # the background is out of focus
-                canvas.image = cv2.GaussianBlur(canvas.image, (0, 0), rng.uniform(0.7, 1.8))
-            for size in sorted(between(rng, 14, 170) for _ in range(rng.integers(1, 5))):
-                self._bunch(canvas, size, rng)
+        if rng.random() < mix.cluttered:
+            add_clutter(canvas, rng)
+        if rng.random() < mix.leafy:  # lone leaflets, which are as round and small as far fruit
+            for place in rng.uniform(0, SIDE, (rng.integers(4, 16), 2)):
+                self._leaf(canvas, place, between(rng, 10, 45), rng)
+        if pasted:
+            sizes = SIZES.get(weighted(rng, mix.fruit), ORCHARD_SIZES)
+            for size in sorted(between(rng, *sizes) for _ in range(rng.integers(1, 4))):
+                if rng.random() < 0.12:  # what lies behind is out of focus
+                    canvas.image = cv2.GaussianBlur(canvas.image, (0, 0), rng.uniform(0.7, 2))
+                if "grape" in mix.fruit:
+                    self._grapes(canvas, size, rng)
+                else:
+                    self._bunch(canvas, mix.fruit, size, rng)
         if rng.random() < mix.flowering:
             self._flowers(canvas, rng)
-        return colours.relight(canvas.image, rng), *canvas.labels()
+        return canvas.image, *canvas.labels()
 
-    def _background(self, canvas, rng):
+    def _background(self, canvas, source, rng):
         """Photos of one set at one zoom, each over a part that the others left empty."""
-        source = weighted(rng, self.mix.backgrounds)
         zoom = between(rng, *ZOOMS[source])
         for count in range(1, MOST_PHOTOS + 1):
             empty = np.flatnonzero(canvas.owners[::2, ::2] == EMPTY)
             if not len(empty):
                 break
             photo = pick(rng, self.photos[source])
-            image, whole = read_photo(photo.path), np.array(photo.size)
+            if rng.random() < 0.5:  # photos with more unripe fruit come up more often
+                photo = max(photo, pick(rng, self.photos[source]), key=_unripe_organs)
+            image, whole = _pixels(photo.path), np.array(photo.size)
             if source == "plant-factory-tomato" and rng.random() < 0.75:
                 image = colours.in_daylight(image)
             if count == MOST_PHOTOS:
@@ -98,7 +113,9 @@ class Composer:
             angle = pick(rng, (0, 0, 0, 1, 2, 3)) * math.pi / 2
             linear = turn(zoom * stretch * pick(rng, (-1, 1)), zoom / stretch, angle)
             aim = whole * rng.random(2)
-            if photo.organs and rng.random() < 0.7:
+            if photo.decoys and rng.random() < 0.3:
+                aim = pick(rng, photo.decoys).reshape(2, 2).mean(0)
+            elif photo.organs and rng.random() < 0.75:
                 aim = pick(rng, photo.organs).box.reshape(2, 2).mean(0)
             spot = 2.0 * np.array(divmod(pick(rng, empty), SIDE // 2))[::-1]
             # Slide the photo to cover as much of the canvas as it can.
@@ -109,49 +126,84 @@ class Composer:
             canvas.fill(image, photo.organs, linear, middle - linear @ whole / 2)
         canvas.owners[canvas.owners == EMPTY] = 0
 
-    def _bunch(self, canvas, size, rng):
+    def _bunch(self, canvas, kinds, size, rng):
         """Fruit of about one size that touch and hide each other, behind stems and leaves."""
-        dense = size < 55 and rng.random() < 0.3
-        count = rng.integers(12, 45) if dense else rng.integers(1, 5 if size > 90 else 8)
+        tomato = "tomato" in kinds
+        dense = tomato and size < 60 and rng.random() < 0.35
+        most = 5 if size > 110 else 7 if tomato or size > 50 else 12
+        count = rng.integers(10, 36) if dense else rng.integers(1, most)
         # Above 1 is a beef tomato, and below it a plum tomato.
-        wideness = between(rng, 0.62, 1.1) if dense else between(rng, 0.8, 1.5)
+        wideness = between(rng, 0.62, 1.1) if dense else between(rng, 0.8, 1.45 if tomato else 1.2)
         spread = size * np.array([wideness, 1 / wideness]) ** 0.5
-        places = _pack(count, dense, rng) * spread + rng.uniform(0.05, 0.95, 2) * SIDE
-        green, ripeness = colours.green_skin(rng), pick(rng, (0, 0, 0.15, 0.5, 0.9))
+        places = _pack(count, dense, rng) * spread + rng.uniform(0.1, 0.9, 2) * SIDE
+        green, ripeness = _green(canvas, rng), pick(rng, (0, 0, 0, 0.15, 0.5, 0.9))
         stalk = colours.from_hsv(
             rng.uniform(65, 115), rng.uniform(0.35, 0.8), between(rng, 45, 170)
         )
         light, shadow = between(rng, 70, 215), rng.uniform(0, 0.9)
+        if rng.random() < 0.5:  # in the same light as the leaves
+            light = np.clip(cv2.mean(canvas.image)[1] * between(rng, 0.7, 1.7), 40, 215)
         for order, place in enumerate(places):
-            kind = weighted(rng, self.mix.fruit)
-            cutout, stage = self._fruit(kind, size, rng), kind
-            scale = size * between(rng, 0.75, 1.2) / math.sqrt(np.prod(cutout.shape[:2]))
+            stage = weighted(rng, kinds)
+            cutout = self._fruit(stage, size, rng)
+            scale = size * between(rng, 0.7, 1.2) / math.sqrt(np.prod(cutout.shape[:2]))
             linear = turn(scale * wideness**0.5, scale / wideness**0.5, rng.normal(0, 0.3))
-            if kind == "tomato":
-                linear = linear @ turn(1, 1, rng.normal(0, 0.8))
-            cutout = reshape(cutout, linear @ np.diag([pick(rng, (-1, 1)), 1]))
-            if kind == "tomato":
-                skin = _skin(cutout.shape[:2], ripeness, green, rng)
-                cutout, stage = _as_tomato(cutout, skin, stalk, rng)
+            linear = linear @ turn(pick(rng, (-1, 1)), 1, rng.normal(0, 0.8 if tomato else 0.15))
+            grey = np.array_equal(cutout[..., 0], cutout[..., 2])
+            cutout = reshape(cutout, linear)
+            if tomato:
+                stage = fruit.stage_of(cutout)
+                if grey or rng.random() < (0.5 if stage == "green" else 0.9):
+                    skin = fruit.skin(cutout.shape[:2], ripeness, green, rng)
+                    cutout, stage = fruit.repainted(cutout, skin, rng)
+                cutout = fruit.as_tomato(cutout, stalk, rng)
+            elif stage == "ripe" and rng.random() < 0.15:
+                skin = colours.unripe_strawberry_skin(rng)
+                cutout, stage = fruit.repainted(cutout, skin, rng)[0], "unripe"
+            elif stage == "ripe" and rng.random() < 0.5:
+                cutout = fruit.without_seeds(cutout, rng)
             # Those at the back of the bunch are in its shade.
-            depth = 0.7 + 0.3 * (order + 1) / len(places)
-            canvas.paste(_lit(cutout, light * depth, rng), place, stage, shadow)
+            depth = 0.65 + 0.35 * (order + 1) / len(places)
+            canvas.paste(fruit.lit(cutout, light * depth, rng), place, stage, shadow)
+            if tomato and size > 35 and rng.random() < 0.4:
+                calyx = fruit.calyx(size, stalk, rng)
+                canvas.paste(calyx, place + spread * rng.normal((0, -0.3), 0.13), shadow=0.5)
             if rng.random() < 0.45:
                 top = place + spread * (rng.normal(0, 0.15), -rng.uniform(0.3, 0.5))
                 ends = top + size * rng.normal(((0, -0.4), (0, -0.6)), ((0.15,), (0.4,)))
                 canvas.stem((top, *ends), size * rng.uniform(0.03, 0.08), stalk)
-        for _ in range(rng.poisson(0.7)):
-            near = pick(rng, places) + rng.normal(0, 0.5 * size, 2)
-            way = turn(1, 1, rng.normal(0, 0.6)) @ (0, SIDE * rng.uniform(0.3, 1))
+        for _ in range(rng.poisson(1.1)):
+            near = pick(rng, places) + rng.normal(0, 0.35 * size, 2)
+            way = turn(1, 1, rng.normal(0, 0.8)) @ (0, SIDE * rng.uniform(0.3, 1))
             bend = near + rng.normal(0, 20, 2)
-            canvas.stem((near - way, bend, near + way), size * between(rng, 0.04, 0.3), stalk)
-        for _ in range(rng.poisson(1.2)):
+            canvas.stem(
+                (near - way, bend, near + way),
+                size * between(rng, 0.04, 0.3),
+                stalk * between(rng, 0.7, 1.4),
+            )
+        for _ in range(rng.poisson(1.5)):
             near = pick(rng, places) + rng.normal(0, 0.7 * size, 2)
-            self._leaf(canvas, near, min(size * between(rng, 0.6, 2), 200), rng)
+            self._leaf(canvas, near, min(size * between(rng, 0.6, 2), 220), rng)
+
+    def _grapes(self, canvas, size, rng):
+        """A tight cone of berries."""
+        top, count = rng.uniform((0.1, 0), (0.9, 0.7)) * SIDE, rng.integers(25, 60)
+        down = rng.triangular(0, 0.25, 1, count)
+        across = rng.uniform(-1, 1, count) * (0.42 - 0.3 * down)
+        skin, light = colours.grape_skin(rng), between(rng, 50, 170)
+        berry, _ = fruit.repainted(fruit.ball(round(1.15 * size), rng), skin, rng)
+        for order, place in enumerate(np.c_[across, down] * 1.15 * size * count**0.5 + top):
+            canvas.paste(
+                fruit.lit(berry, light * (0.6 + 0.4 * order / count), rng), place, "grape", 0.6
+            )
 
     def _fruit(self, kind, size, rng):
         """A cutout that needs little enlarging, if a few draws find one."""
-        for _ in range(8):
+        if kind == "tomato" and rng.random() < (0.4 if size > 80 else 0.15):
+            return fruit.ball(round(size), rng)
+        if kind == "tomato" and size < 80 and rng.random() < 0.3:
+            kind = pick(rng, ("apple", "apple", "pear", "cherry"))
+        for _ in range(12):
             cutout = pick(rng, self.cutouts[kind])
             if len(cutout) > 0.7 * size:
                 break
@@ -164,10 +216,17 @@ class Composer:
         # Some are yellow or brown, lest every such patch be taken for a flower or a fruit.
         hue = rng.uniform(28, 65) if rng.random() < 0.12 else rng.uniform(65, 140)
         wanted = colours.from_hsv(hue, rng.uniform(0.3, 0.85), between(rng, 45, 200))
+        if rng.random() < 0.12:  # the sun shines through it
+            wanted = colours.from_hsv(
+                rng.uniform(62, 95), rng.uniform(0.45, 0.9), rng.uniform(170, 245)
+            )
         mean = np.array(cv2.mean(leaf, leaf[..., 3])[:3]) + 1
         matrix = np.eye(4)
         matrix[:3, 1] += (wanted - mean) / mean[1]
-        canvas.paste(cv2.transform(leaf, matrix), place, shadow=rng.uniform(0, 0.7))
+        leaf = cv2.transform(leaf, matrix)
+        if rng.random() < 0.3:  # shaded as fruit is, lest shading alone tell them apart
+            leaf = fruit.lit(leaf, wanted.max(), rng)
+        canvas.paste(leaf, place, shadow=rng.uniform(0, 0.7))
 
     def _flowers(self, canvas, rng):
         size, middle = between(rng, 14, 80), rng.uniform(0.1, 0.9, 2) * SIDE
@@ -186,7 +245,7 @@ class Composer:
             )
             root = middle - (0, 1.5 * size)
             canvas.stem((root, (place[0], root[1]), place), size * 0.05, stalk)
-            canvas.paste(_lit(flower, between(rng, 140, 235), rng), place, "flower")
+            canvas.paste(fruit.lit(flower, between(rng, 140, 235), rng), place, "flower")
 
 
 def _pack(count, dense, rng):
@@ -202,73 +261,41 @@ def _pack(count, dense, rng):
     return rng.permutation(places)
 
 
-def _skin(shape, ripeness, green, rng):
-    if rng.random() < 0.12:
-        return colours.turning_skin(shape, rng)
-    if rng.random() < ripeness:
-        return colours.red_skin(rng)
-    return green * rng.uniform(0.92, 1.06, 3).astype(np.float32)
+def _unripe_organs(photo):
+    return sum(organ.stage in ("green", "unripe") for organ in photo.organs)
+
+
+def _green(canvas, rng):
+    """A green tomato's colour, which is often that of the leaves around it."""
+    around = np.array(cv2.mean(canvas.image)[:3], np.float32) + 1
+    leafy = 60 < colours.hue_degrees(around) < 135 and around[2] < 0.85 * around[1]
+    return around / around.max() if leafy and rng.random() < 0.45 else colours.green_skin(rng)
 
 
 def _repaint_all(canvas, rng):
-    """Give the photos' own tomatoes new colours, often that of the leaves around them."""
-    green, ripeness = colours.green_skin(rng), pick(rng, (0, 0, 0.2, 0.5))
-    around = np.array(cv2.mean(canvas.image)[:3], np.float32) + 1
-    if (
-        rng.random() < 0.5
-        and 60 < colours.hue_degrees(around) < 125
-        and around[2] < 0.75 * around[1]
-    ):
-        green = around / around.max()
+    """Give the photos' own fruit new colours, mostly those of unripe fruit."""
+    green, ripeness = _green(canvas, rng), pick(rng, (0, 0, 0, 0.2, 0.5))
     for index, span in canvas.regions():
-        if canvas.stages[index] not in ("green", "red") or rng.random() < 0.1:
+        stage = canvas.stages[index]
+        if stage not in ("red", "ripe", *ORCHARD_FRUIT) or rng.random() < 0.1:
             continue
         span = tuple(slice(max(0, each.start - 4), each.stop + 4) for each in span)
-        owners = canvas.owners[span]
+        owners, pixels = canvas.owners[span], canvas.image[span]
         inside = owners == index + 1
+        if colours.stage_of(pixels[inside].mean(0) + 1) == "green":
+            continue  # real green fruit is worth more as it is
         rim = cv2.dilate(inside.view(np.uint8), np.ones((9, 9))).view(bool) & (owners == 0)
-        skin = _skin(inside.shape, ripeness, green, rng)
-        canvas.image[span], canvas.stages[index] = colours.repaint(
-            canvas.image[span], inside, inside | rim, skin, rng
+        skin = (
+            colours.unripe_strawberry_skin(rng)
+            if stage == "ripe"
+            else fruit.skin(inside.shape, ripeness, green, rng)
         )
+        pixels[:], painted = colours.repaint(pixels, inside, inside | rim, skin, rng)
+        canvas.stages[index] = {"red": painted, "ripe": "unripe"}.get(stage, stage)
 
 
-def _as_tomato(cutout, skin, stalk, rng):
-    """A cutout in a new skin, at times with ribs and a calyx, and its stage."""
-    inside = cutout[..., 3] >= cutout[..., 3].max() // 2
-    pixels, stage = colours.repaint(cutout[..., :3], inside, True, skin, rng)
-    radius = math.sqrt(inside.sum() / math.pi)
-    pole = np.array(inside.shape[::-1]) / 2 + radius * rng.normal((0, -0.6), 0.2)
-    rows, columns = np.indices(inside.shape, np.float32)
-    across, down = 2 * columns / inside.shape[1] - 1, 2 * rows / inside.shape[0] - 1
-    # Many cutouts were lit flat or are overexposed, so give them back a ball's shading.
-    light = 1.1 - rng.uniform(0, 0.55) * np.minimum(across**2 + (down + 0.15) ** 2, 1.2) ** 1.5
-    if radius > 14 and rng.random() < 0.4:
-        away, angle = cv2.cartToPolar(columns - float(pole[0]), rows - float(pole[1]))
-        angle = rng.integers(2, 5) * (angle + 0.25 * np.sin(3 * angle + rng.uniform(0, 6)))
-        crease = (1 - np.abs(np.sin(angle))) * rng.uniform(0.3, 0.9) + rng.uniform(0, 0.5)
-        crease *= np.exp(-((away / (radius * rng.uniform(0.5, 1.1))) ** 2))
-        light *= cv2.GaussianBlur(
-            (1 - crease).clip(0.2, 1), (0, 0), radius * rng.uniform(0.02, 0.06)
-        )
-    shaded = pixels * light[..., None]
-    for _ in range(rng.integers(3)):  # the sky's reflection
-        (x, y), (wide, tall) = rng.normal((0, -0.2), 0.25), rng.uniform(0.06, 0.35, 2)
-        shine = np.exp(-(((across - x) / wide) ** 2) - ((down - y) / tall) ** 2)
-        shaded += (rng.uniform(0.1, 0.6) * shine)[..., None] * (255 - shaded)
-    pixels = shaded.clip(0, 255).astype(np.uint8)
-    if rng.random() < 0.45:
-        for angle in np.arange(5) * math.tau / 5 + rng.normal(rng.uniform(0, math.tau), 0.2, 5):
-            blade = np.array([(0, 0), (0.35, 0.09), (1, rng.normal(0, 0.15)), (0.35, -0.09)])
-            blade = blade @ turn(1, 1, angle).T * (1, 0.7) * radius * rng.uniform(0.35, 0.85)
-            colour = (stalk * rng.uniform(0.4, 1)).tolist()
-            cv2.fillPoly(pixels, [(pole + blade).astype(np.int32)], colour, cv2.LINE_AA)
-    return np.dstack([pixels, cutout[..., 3]]), stage
-
-
-def _lit(cutout, light, rng):
-    """A cutout brought most of the way to a brightness, and shaded from one side."""
-    mean = max(cv2.mean(cutout, cutout[..., 3])[:3]) + 1
-    corners = (light / mean) ** 0.7 * np.exp(rng.normal(0, 0.2, (2, 2)) + np.array([[0.1], [-0.1]]))
-    gain = cv2.resize(corners.astype(np.float32), cutout.shape[1::-1])
-    return cv2.multiply(cutout, cv2.merge([gain, gain, gain, np.ones_like(gain)]), dtype=cv2.CV_8U)
+def _stand_in(canvas):
+    for index, span in canvas.regions():
+        if canvas.stages[index] in ORCHARD_FRUIT:
+            inside = canvas.owners[span] == index + 1
+            canvas.stages[index] = colours.stage_of(canvas.image[span][inside].mean(0) + 1)

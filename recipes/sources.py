@@ -20,9 +20,12 @@ from recipes.colours import stage_of
 
 LABELS = Path(__file__).with_name("labels")
 OUTLINES = LABELS / "outlines.json.xz"
+FLOWERS, TEACHER = LABELS / "flowers.csv", LABELS / "teacher.csv"
 DOUBTFUL = "doubtful"  # ignored in scoring
+DECOY = "decoy"  # no organ, though a detector took it for one
 BY_COLOUR = "fruit"  # a box whose stage the colour rule gives
 LEAST_OUTLINE_IOU = 0.4  # the sets' boxes are often a third wider than the fruit
+LEAST_SOLIDITY, LEAST_SQUARENESS = 0.88, 0.45
 HELD_OUT_ONE_IN = 12
 
 
@@ -30,6 +33,8 @@ HELD_OUT_ONE_IN = 12
 class Source:
     credit: str
     stages: dict[str, str]  # from the set's names to ours; a name that is not here is dropped
+    tiles: bool = False  # each is named after the photo that it was cut from
+    fruit_share: float = 1.0  # of a box's side; the rest is margin
 
 
 SOURCES = {
@@ -42,7 +47,24 @@ SOURCES = {
         "Sriram Mahendran, MIT",
         {"b_green": "green", "b_half_ripened": "red", "b_fully_ripened": "red"},
     ),
-    "apple": Source("Kodors et al. 2024, AppleBBCH81, CC BY 4.0", {"apple": BY_COLOUR}),
+    "apple": Source("Kodors et al. 2024, AppleBBCH81, CC BY 4.0", {"apple": "apple"}, True, 0.8),
+    "apple-green": Source("Kodors et al., AppleBBCH76, CC BY 4.0", {"apple": "apple"}, True, 0.8),
+    "pear": Source(
+        "Kodors, Sondors, Lācis, Rubauskis, Apeināns and Zarembo, Pear640, CC BY 4.0",
+        {"pear": "pear"},
+        True,
+        0.8,
+    ),
+    "cherry-ripening": Source(
+        "Apeināns et al., CherryBBCH81, CC BY 4.0", {"cherry": "cherry"}, True, 0.8
+    ),
+    "cherry-fruitlet": Source(
+        "Kodors et al. 2024, Drones 8(12):734, CherryBBCH72, CC BY 4.0",
+        {"fruitlet": "cherry"},
+        True,
+        0.62,
+    ),
+    "grape-berry": Source("Roboflow Universe iagi/iagi v20, CC BY 4.0", {"berry": "grape"}),
     "strawberry": Source(
         "Pastell, Lemsalu and Bloch, Zenodo 6126677, CC BY 4.0",
         {"unripe": "unripe", "ripe": "ripe"},
@@ -66,6 +88,7 @@ class Photo:
     size: tuple[int, int]
     organs: list[Organ]
     leaves: list[list[Array]]  # outlines
+    decoys: list[Array]  # boxes
     held_out: bool
 
     @property
@@ -73,11 +96,11 @@ class Photo:
         return f"{self.source}/{self.path.stem}"
 
 
-def read_sources(folder, outlines=None):
+def read_sources(folder, outlines=None, taught=True):
     """Every photo of every set. `folder` holds the sets, each under its name."""
     if outlines is None:
         outlines = json.loads(lzma.decompress(OUTLINES.read_bytes()))
-    added = _added_boxes()
+    added = _added_boxes([FLOWERS, TEACHER] if taught else [FLOWERS])
     photos = []
     for name, source in SOURCES.items():
         dataset = load_datasets([Path(folder, name)])
@@ -89,10 +112,13 @@ def read_sources(folder, outlines=None):
                 if dataset.stages[stage] in source.stages
             ]
             shapes = outlines.get(key, {"organs": [], "leaves": []})
-            organs = _organs(photo.path, own + added[key], [*map(unpack, shapes["organs"])])
+            own = [(stage, _scaled(box, source.fruit_share)) for stage, box in own]
+            more = [(stage, box) for stage, box in added[key] if stage != DECOY]
+            decoys = [box for stage, box in added[key] if stage == DECOY]
+            organs = _organs(photo.path, own, more, [*map(unpack, shapes["organs"])])
             leaves = [*map(unpack, shapes["leaves"])]
             photos.append(
-                Photo(name, photo.path, photo.size, organs, leaves, _held_out(name, photo))
+                Photo(name, photo.path, photo.size, organs, leaves, decoys, _held_out(name, photo))
             )
     return photos
 
@@ -119,19 +145,31 @@ def draw_organ(canvas, organ, value):
     return cv2.ellipse(canvas, (middle.tolist(), sides.tolist(), 0), value, cv2.FILLED)
 
 
+def _scaled(box, share):
+    return geometry.from_centres(geometry.centres(box), share * geometry.sides(box))
+
+
+def _plain(outline):
+    """Whether an outline is of one piece, nearly convex, and no sliver."""
+    if len(outline) != 1:
+        return False
+    sides, hull = geometry.sides(bounds(outline)), cv2.convexHull(outline[0])
+    solid = cv2.contourArea(outline[0]) >= LEAST_SOLIDITY * cv2.contourArea(hull)
+    return solid and sides.min() >= LEAST_SQUARENESS * sides.max()
+
+
 def _held_out(name, photo):
     if name == "strawberry":
         return photo.path.parent.parent.name == "val"
     if name == "plant-factory-tomato":
         return photo.path.stem in HELD_OUT_FLOWERS
-    # Apple tiles are named after the photo that they were cut from.
-    scene = photo.path.stem.rpartition("_")[0] if name == "apple" else photo.path.stem
+    scene = photo.path.stem.rpartition("_")[0] if SOURCES[name].tiles else photo.path.stem
     return zlib.crc32(scene.encode()) % HELD_OUT_ONE_IN == 0
 
 
-def _added_boxes():
+def _added_boxes(paths):
     added = defaultdict(list)
-    for path in sorted(LABELS.glob("*.csv")):
+    for path in paths:
         with path.open(encoding="utf-8", newline="") as file:
             for row in csv.DictReader(file):
                 box = [row[side] for side in ("left", "top", "right", "bottom")]
@@ -139,7 +177,8 @@ def _added_boxes():
     return added
 
 
-def _organs(path, labels, outlines):
+def _organs(path, own, added, outlines):
+    labels = own + added
     boxes = geometry.as_boxes([box for _, box in labels])
     overlap = geometry.iou(boxes, geometry.as_boxes([*map(bounds, outlines)]))
     paired = dict(zip(*match(1 - overlap, 1 - LEAST_OUTLINE_IOU), strict=True))
@@ -149,6 +188,9 @@ def _organs(path, labels, outlines):
         organ = Organ(stage, box, outlines[paired[index]] if index in paired else [])
         if stage == BY_COLOUR:
             inside = draw_organ(np.zeros(image.shape[:2], np.uint8), organ, 1)
-            organ = Organ(stage_of(cv2.mean(image, inside)[:3]), box, organ.outline)
+            stage = stage_of(cv2.mean(image, inside)[:3])
+            if stage == "green" and index < len(own) and not _plain(organ.outline):
+                stage = DOUBTFUL  # often the outline is of the leaf before a red fruit
+            organ = Organ(stage, box, organ.outline)
         organs.append(organ)
     return organs

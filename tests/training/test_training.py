@@ -294,9 +294,9 @@ def test_the_user_may_name_the_stages_that_are_picked(folder):
         plan(dataset, QUICK, None, card | {"ready": ["golden"]})
 
 
-def test_by_default_training_starts_from_the_bundled_detector(folder):
+def test_by_default_training_starts_from_the_base(folder):
     record, net = plan(load_datasets([folder]), TrainSettings(), None, {"name": "mine"})
-    bundled, card = load_net(find_model("tomato"))
+    bundled, card = load_net(find_model("base"))
     assert torch.equal(net.head[0].weight, bundled.head[0].weight)
     assert record.card.training_data[:-1] == card.training_data
     assert (record.starts_trained, record.card.licence) == (True, "")

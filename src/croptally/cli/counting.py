@@ -40,8 +40,12 @@ def count(
         ),
     ] = None,
     model: Annotated[
-        str, Option(metavar="NAME|PATH", help="A bundled model, or an ONNX file.")
-    ] = "tomato",
+        str,
+        Option(
+            metavar="NAME|PATH",
+            help="A bundled model, or an ONNX file; auto picks the bundled one that fits.",
+        ),
+    ] = "auto",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write; by default under runs/.")
     ] = None,
@@ -206,6 +210,8 @@ def _print_details(run: Run) -> None:
     result = run.result
     frames, seconds = result.footage.frames, result.elapsed_seconds
     print(f"\n{frames} frames in {seconds:.1f} s, {result.footage.keyframes} of them searched.")
+    if result.model:
+        print(f"Model: {result.model.name}")
     if result.left_out:
         print(f"Left out {result.left_out} in rows behind; --all-rows counts them.")
     for notice in run.warnings:

@@ -15,10 +15,12 @@ from croptally.core.files import naming_full_disk
 from croptally.core.frames import Frame
 from croptally.core.progress import Progress, silent
 from croptally.counting.counter import Counter, load_detector
+from croptally.counting.fit import Watched, choose_model
 from croptally.counting.given import BoxesAlone, GivenDetections, PartlySearched
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.counting.unrelated import refuse_unrelated_photos
-from croptally.detection.catalogue import DEFAULT_DETECTOR
+from croptally.detection.catalogue import AUTO
+from croptally.detection.choice import CropWatch
 from croptally.detection.detector import Detector
 from croptally.media.footage import is_frame_folder, list_videos, open_footage
 from croptally.media.source import Footage
@@ -45,6 +47,7 @@ class _Keywords(Choices, total=False):
     fps: float | None
     threads: int | None
     fingerprint: str
+    must_fit: bool
     settings: CountSettings | None
     progress: Progress
 
@@ -68,7 +71,7 @@ def count(
 @showing_choices
 def count(
     footage: Input | None = None,
-    model: Model = DEFAULT_DETECTOR,
+    model: Model = AUTO,
     *,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -79,6 +82,7 @@ def count(
     fps: float | None = None,
     threads: int | None = None,
     fingerprint: str = "",
+    must_fit: bool = False,
     settings: CountSettings | None = None,
     progress: Progress = silent,
     **choices: Unpack[Choices],
@@ -86,6 +90,7 @@ def count(
     """Count the organs in a video or a folder of frames. With `out`, write the run there.
 
     `detections` is a MOT file that replaces the model; with `frame_size` it needs no footage.
+    If a bundled model does not fit the footage, the count is incomplete with `must_fit` or "auto".
     """
     settings = choose_settings(settings, **choices)
     if video and (out is None or footage is None):
@@ -116,25 +121,32 @@ def count(
             raise InputError(
                 "{}: its frames are {}x{}, not the size given".format(footage, *source.size)
             )
+        detector_threads = threads or _detector_threads(source.size)
+        watch, detector = CropWatch(detector_threads), None
         if given:
             given.fit(source.size)
-        else:
-            model = load_detector(model, settings, threads or _detector_threads(source.size))
+        elif footage is not None:
+            if model == AUTO:
+                with open_footage(footage, fps, threads=threads, exact=False) as opening:
+                    model, must_fit = choose_model(watch, opening), True
+            detector = load_detector(model, settings, detector_threads)
         searched = PartlySearched(source)
+        watched = Watched(searched, detector, watch, must_fit)
         counter = Counter(
-            earlier.model if earlier else None if given else model,
+            earlier.model if earlier else detector,
             out=out,
             overwrite=overwrite,
             stages=given.table.stage_names if given else (),
             fps=source.fps,
             row_length=row_length,
-            source=searched,
+            source=watched,
             fingerprint=fingerprint,
             settings=settings,
         )
         stack.callback(counter.discard)
         poses, seen = array("f"), 0
         for frame in _reported(source, "Counting", source.frame_count, progress):
+            watched.see(frame)
             counter.update(frame, detections=given.at(frame) if given else None)
             if video:
                 pose = counter.step.pose

@@ -3,17 +3,21 @@
 import signal
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Unpack
 
 from croptally.core.cores import usable_cores
 from croptally.core.files import naming_full_disk
+from croptally.core.frames import Frame
 from croptally.core.progress import Progress, silent
 from croptally.counting.counter import Counter, load_detector
+from croptally.counting.fit import Watched
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
-from croptally.detection.catalogue import DEFAULT_DETECTOR
+from croptally.detection.catalogue import AUTO, DEFAULT_DETECTOR
+from croptally.detection.choice import CropWatch
 from croptally.detection.detector import Detector
 from croptally.media.address import is_camera, is_url
 from croptally.runs.records import Organ
@@ -21,6 +25,8 @@ from croptally.runs.run import Tally
 
 SAVE_SECONDS = 4.0
 TOTALS_SECONDS = 1.0
+# A stream cannot be read twice, so "auto" counts while it chooses, and holds back the organs.
+SIGHTINGS_TO_CHOOSE, MOST_FRAMES_HELD = 5, 60
 
 
 def is_live(source: str) -> bool:
@@ -31,7 +37,7 @@ def is_live(source: str) -> bool:
 @showing_choices
 def count_live(
     source: str | int,
-    model: str | Path | Detector = DEFAULT_DETECTOR,
+    model: str | Path | Detector = AUTO,
     *,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -53,7 +59,9 @@ def count_live(
 
     settings = choose_settings(settings, **choices)
     # Loaded first, so that no frames pass meanwhile. Half the cores are left for decoding.
-    model = load_detector(model, settings, max(1, usable_cores() // 2))
+    threads = max(1, usable_cores() // 2)
+    detector = load_detector(DEFAULT_DETECTOR if model == AUTO else model, settings, threads)
+    watch = CropWatch(threads)
     chores: list[Callable[[], None]] = []
     announced: set[int] = set()
 
@@ -73,22 +81,45 @@ def count_live(
         with (
             naming_full_disk(Path(out or "")),
             open_stream(str(source), carry_on, retry_seconds) as footage,
-            Counter(
-                model,
-                out=out,
-                overwrite=overwrite,
-                fps=footage.fps,
-                row_length=row_length,
-                source=footage,
-                settings=settings,
-            ) as counter,
+            ExitStack() as stack,
         ):
+
+            def start(detector: Detector, overwrite: bool) -> tuple[Watched, Counter]:
+                watched = Watched(footage, detector, watch, must_fit=model == AUTO)
+                counter = Counter(
+                    detector,
+                    out=out,
+                    overwrite=overwrite,
+                    fps=footage.fps,
+                    row_length=row_length,
+                    source=watched,
+                    settings=settings,
+                )
+                return watched, stack.enter_context(counter)
+
+            watched, counter = start(detector, overwrite)
             chores.append(_every(TOTALS_SECONDS, lambda: on_totals(counter.stages)))
             if out is not None:
                 chores.append(_every(SAVE_SECONDS, lambda: _save(counter)))
-            unfinished = False
+            unfinished, choosing = False, model == AUTO
+            recent: deque[Frame] = deque(maxlen=MOST_FRAMES_HELD)
             for frame in footage:
-                announce(counter.update(frame))
+                watched.see(frame)
+                if not choosing:
+                    announce(counter.update(frame))
+                else:
+                    recent.append(frame)
+                    if (fitting := watch.model) is None or fitting == watched.model:
+                        counter.update(frame)
+                    else:  # another crop: start again, from the frames that are still held
+                        stack.pop_all()
+                        counter.discard()
+                        watched, counter = start(load_detector(fitting, settings, threads), True)
+                        for each in recent:
+                            counter.update(each)
+                    if not (choosing := watch.sightings < SIGHTINGS_TO_CHOOSE):
+                        recent.clear()
+                        announce(counter.tally().organs)
                 progress("Counting", frame.index + 1, footage.frame_count)
                 if not carry_on():
                     # A camera has no end but `stop`, whereas a file has been left unfinished.

@@ -10,11 +10,11 @@ from filelock import FileLock, Timeout
 from croptally.core.errors import InputError, RunError, check_positive
 from croptally.core.progress import Progress, silent
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
-from croptally.detection.catalogue import DEFAULT_DETECTOR
+from croptally.detection.catalogue import AUTO
 from croptally.farm import inputs as finding
 from croptally.farm import store
 from croptally.farm.farm import Farm, set_harvest
-from croptally.farm.job import AUTO, Outcome
+from croptally.farm.job import Outcome
 from croptally.farm.plan import Order
 from croptally.farm.records import Record
 from croptally.farm.runs import changing, read_record
@@ -33,7 +33,7 @@ TASK = "Counting videos"
 def count_farm(
     inputs: str | Path | Iterable[str | Path],
     out: str | Path,
-    model: str | Path = DEFAULT_DETECTOR,
+    model: str | Path = AUTO,
     *,
     sheet: str | Path | None = None,
     workers: int | None = None,

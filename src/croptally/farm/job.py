@@ -10,15 +10,13 @@ from croptally.core.files import write_text
 from croptally.counting.counter import load_detector
 from croptally.counting.footage import count
 from croptally.counting.settings import CountSettings
-from croptally.detection.catalogue import DEFAULT_DETECTOR
+from croptally.detection.catalogue import AUTO
 from croptally.detection.detector import Detector
 from croptally.farm.records import applied
 from croptally.review.session import rebuild
 from croptally.runs import layout, written
 from croptally.runs.harvest import Harvest, read_harvest
 from croptally.runs.run import Run, is_run, open_run, read_result
-
-AUTO = "auto"
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,7 @@ class Task:
     fps: float | None
     annotate: bool
     overwrite: bool
+    must_fit: bool  # the user did not name the model
     threads: int | None = None
 
 
@@ -83,7 +82,7 @@ def _count(task: Task) -> Run:
     is_chosen = task.model.source != AUTO
     return count(
         task.videos if task.videos[1:] else task.videos[0],
-        detector(task.model, task.settings, task.threads) if is_chosen else DEFAULT_DETECTOR,
+        detector(task.model, task.settings, task.threads) if is_chosen else AUTO,
         out=task.folder,
         overwrite=True,
         video=task.annotate,
@@ -91,6 +90,7 @@ def _count(task: Task) -> Run:
         row_length=task.metres,
         threads=task.threads,
         fingerprint=task.fingerprint,
+        must_fit=task.must_fit,
         settings=task.settings,
     )
 

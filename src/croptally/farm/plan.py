@@ -10,9 +10,9 @@ from typing import Any, Self
 from croptally.core.errors import InputError, ModelError
 from croptally.core.version import VERSION
 from croptally.counting.settings import CountSettings
-from croptally.detection.catalogue import bundled_detectors, find_model
+from croptally.detection.catalogue import AUTO, bundled_detectors, find_model
 from croptally.farm.inputs import digest_files
-from croptally.farm.job import AUTO, Model, Outcome, Task, detector
+from croptally.farm.job import Model, Outcome, Task, detector
 from croptally.farm.records import Count, Filming, Record, digest_of
 from croptally.farm.season import Season
 from croptally.runs import layout
@@ -135,6 +135,7 @@ class Order:
             fps=self.fps,
             annotate=self.annotate,
             overwrite=self.overwrite,
+            must_fit=self.model.source == AUTO,
         )
 
     @cached_property

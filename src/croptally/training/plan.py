@@ -13,7 +13,7 @@ from croptally.core.card import Credit, ModelCard, usual_ready
 from croptally.core.errors import DatasetError, InputError
 from croptally.core.labels import Dataset
 from croptally.datasets.fingerprints import fingerprints, seen_warnings, stored_fingerprints
-from croptally.detection.catalogue import DEFAULT_DETECTOR, find_model
+from croptally.detection.catalogue import BASE, find_model
 from croptally.nets.architectures import build, count_parameters
 from croptally.nets.swift import Swift
 from croptally.nets.yolo import Yolo
@@ -72,7 +72,7 @@ def plan(
         anchors = net.head.anchors.view(-1, 2)
         anchors[:] = torch.from_numpy(cluster_anchors(box_sides(photos, long_side), len(anchors)))
     elif settings.start_weights == "bundled":
-        bundled, bundled_card = load_net(path := find_model(DEFAULT_DETECTOR))
+        bundled, bundled_card = load_net(path := find_model(BASE))
         inherit(net, stages, bundled, bundled_card.stages)
         origin = path, bundled_card
     elif settings.start_weights != "random":

@@ -82,7 +82,7 @@ class TrainSettings(Settings):
     augment: Augment = Augment()
     optimiser: Optimiser = Optimiser()
 
-    # What swift starts from, unless a model is given: "bundled" (the default detector), "imagenet"
+    # What swift starts from, unless a model is given: "bundled" (the base network), "imagenet"
     # (timm's backbone, from the Hugging Face hub), "random", or that backbone's .safetensors file.
     start_weights: str = "bundled"
     # Fine-tuning keeps the stages that it is not shown, and its start if that scores better.

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from croptally.core.errors import InputError
 from croptally.datasets.frames import DEFAULT_COUNT
-from croptally.detection.catalogue import DEFAULT_DETECTOR
+from croptally.detection.catalogue import AUTO, DEFAULT_DETECTOR
 from croptally.review.fine_tuning import DEFAULT_MINUTES
 from croptally.review.frames import check_reviewed
 from croptally.review.labelling import MAX_FRAMES, check_stages
@@ -38,7 +38,7 @@ class CountRequest(Request):
 
     kind: Literal["count"] = "count"
     video: str
-    model: str = DEFAULT_DETECTOR
+    model: str = AUTO
     row_metres: float | None = Field(None, gt=0)
     nearest_row: bool = True
 
@@ -46,7 +46,7 @@ class CountRequest(Request):
         video = space.video(self.video)
         arguments = {
             "footage": video,
-            "model": space.model(self.model),
+            "model": AUTO if self.model == AUTO else space.model(self.model),
             "row_length": self.row_metres,
             "nearest_row": self.nearest_row,
         }

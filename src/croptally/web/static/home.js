@@ -8,6 +8,7 @@ import { jobList, jobs, uploadThenStart } from "./jobs.js";
 export const VIDEO_TYPES = "video/*,.mkv,.mov,.avi,.mts,.m2ts";
 const REFRESH_MS = 3000; // the command line or another window may make a run at any time
 const FRAMES_TO_LABEL = 20;
+const AUTO_MODEL = { id: "auto", label: "Automatic: the one that fits" };
 const waiting = []; // footage that was dropped, until this page is open and its form is valid
 let takeWaiting = null;
 
@@ -48,7 +49,7 @@ export async function homePage(signal) {
 
   async function refresh() {
     const [found, models] = await Promise.all([get("/runs"), get("/models")]);
-    offerModels(model, models);
+    offerModels(model, [AUTO_MODEL, ...models]);
     sections[0].hidden = !list(counts, found.runs.filter((run) => run.kind === "count"), runCard).children.length;
     sections[1].hidden = !list(labels, found.runs.filter((run) => run.kind === "labels"), runCard).children.length;
     empty.hidden = !sections[0].hidden;
