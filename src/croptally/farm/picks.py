@@ -14,20 +14,17 @@ from croptally.farm.season import Group
 from croptally.farm.sheet import COLUMNS
 from croptally.tables.sheets import read_sheet
 
-DATE_COLUMNS = "date", "day", "date picked", "pick date", "harvest date"
-TEMPERATURE_COLUMNS = "mean temperature", "temperature", "mean temperature c", "temperature c"
-
 
 def read_picks(path: Path, record: Record, groups: Iterable[Group]) -> tuple[list[Pick], list[str]]:
     """The picks, and the columns that were not used. Lines for one day and place add up."""
-    sheet = read_sheet(path, DATE_COLUMNS)
+    sheet = read_sheet(path, units.DATE_COLUMNS)
     weighed = [c for c in sheet.columns if units.is_weight(c)]
     if len(weighed) != 1:
         raise InputError(f"{path}: needs one column headed kg, g or lb, and has {len(weighed)}")
     if {"per", "m2", "stem", "plant", "ha", "fruit", "mean", "average"} & set(weighed[0].split()):
         raise InputError(f"{path}: '{sheet.headings[weighed[0]]}' is not a pick's whole weight")
     places = [sheet.find(*COLUMNS[field]) for field in ("house", "variety", "row")]
-    warmth = sheet.find(*TEMPERATURE_COLUMNS)
+    warmth = sheet.find(*units.TEMPERATURE_COLUMNS)
     lines = zip(
         sheet.dates(sheet.key),
         units.weights(sheet, weighed[0]),

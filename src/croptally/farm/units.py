@@ -15,6 +15,8 @@ SQUARE_METRES = {
     "sq ft": 0.09290304,
 }
 KILOGRAMS = {"kg": 1.0, "kgs": 1.0, "g": 0.001, "lb": 0.45359237, "lbs": 0.45359237}
+DATE_COLUMNS = "date", "day", "date picked", "pick date", "harvest date"
+TEMPERATURE_COLUMNS = "mean temperature", "temperature", "mean temperature c", "temperature c"
 
 Values = list[float | None]
 

@@ -48,6 +48,12 @@ def test_other_columns_are_named_and_not_taken_for_stages(table):
     assert made.warnings == ("the column 'picker' was not used", "the column 'stems' was not used")
 
 
+def test_pounds_are_converted_and_a_fruits_weight_is_no_pick(table):
+    lines = [{**line, "lb": line["kg"] / 0.45359237, "fruit weight g": 95} for line in LINES]
+    made = forecast(table(lines, (*COLUMNS[:-2], "fruit weight g", "lb", "mean_temperature")))
+    assert made.weeks[0].kg == pytest.approx(EXPECTED.weeks[0].kg, abs=0.001)
+
+
 def test_houses_may_share_the_names_of_their_plots(table):
     lines = [{**line, "house": house, "variety": "Roma"} for house in "AB" for line in LINES]
     made = forecast(table(lines, ("house", "variety", *COLUMNS)))
@@ -73,6 +79,8 @@ def test_picks_kept_apart_add_up_by_day(table):
         (changed(2, green="many"), COLUMNS, "line 4: 'many' is not a number"),
         (changed(2, kg=-3), COLUMNS, "line 4: '-3' is not a number"),
         (changed(2, date=""), COLUMNS, "line 4: has no date"),
+        (changed(6, plot="rwo 1"), COLUMNS, "line 8: 'rwo 1' has only this line"),
+        (LINES, COLUMNS[1:], "line 2; add a 'plot' column"),
         (changed(2, plot=""), COLUMNS, "line 4: has no plot"),
         (changed(2, mean_temperature=68), COLUMNS, "line 4: a mean temperature of 68 is not in °C"),
         ([*LINES, LINES[0]], COLUMNS, "line 16: row 1 on 2026-01-05 is also on line 2"),

@@ -1,25 +1,28 @@
 """A forecast from a spreadsheet of plots, dates, counts by stage and kg."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from croptally.core.errors import InputError, LimitError
+from croptally.farm import units
 from croptally.farm.forecast.outlook import Forecast, ShortHistoryError, forecast_from
-from croptally.farm.forecast.weeks import Observation
+from croptally.farm.forecast.weeks import MAX_PLOTS, Observation
 from croptally.tables.sheets import Sheet, fold, read_sheet
 
-DATES = "date", "day", "week ending"
+DATES, TEMPERATURES = (*units.DATE_COLUMNS, "week ending"), units.TEMPERATURE_COLUMNS
 PLOTS, GROUPS = ("plot", "row", "block", "bed", "compartment"), ("house", "variety")
-TEMPERATURES = "mean temperature", "mean temperature c", "temperature", "temperature c"
 NOT_STAGES = {*DATES, *PLOTS, *GROUPS, *TEMPERATURES, "total", "week", "year", "id", "notes"}
 # Where every stage has one of these names, the order of the columns does not matter.
 RIPENING = (
     *("bud", "flower", "fruitlet", "growing", "unripe", "green", "white", "breaker", "turning"),
     *("half ripe", "orange", "pink", "ripe", "red", "over ripe"),
 )
+ONE_FRUIT = {"fruit", "berry", "mean", "average"}  # in the heading of a weight that is no pick
 CELSIUS = -30, 45
 ONE_PLOT = "all"
 
@@ -30,6 +33,8 @@ def forecast_table(table: Path, picks: Path | None = None) -> Forecast:
     stages, unused = _stages(sheet)
     names: dict[str, str] = {}
     observations = list(_observations(sheet, stages, names, weighed=not picks))
+    if len(names) <= MAX_PLOTS:  # beyond which the table is refused below
+        _refuse_misspelt_plots(sheet, observations)
     groups = defaultdict(set)
     for column in filter(sheet.find, GROUPS):
         for name, plot in zip(sheet.texts(column), _plots(sheet, names), strict=True):
@@ -48,7 +53,7 @@ def _stages(sheet: Sheet) -> tuple[list[str], list[str]]:
     """The columns of counts, youngest first, and the columns that are of no use."""
     columns, weight = list(sheet.columns), _weight_column(sheet)
     others = [column for column in columns if column not in {*NOT_STAGES, weight}]
-    counts = [c for c in others if "kg" not in c.split() and _holds_numbers(sheet, c)]
+    counts = [c for c in others if not units.is_weight(c) and _holds_numbers(sheet, c)]
     ranks = {c: RIPENING.index(n) for c in counts if (n := c.removesuffix("s")) in RIPENING}
     before = [c for c in counts if weight and columns.index(c) < columns.index(weight)]
     stages = [c for c in counts if c in ranks or c in before or not before]
@@ -64,7 +69,7 @@ def _holds_numbers(sheet: Sheet, column: str) -> bool:
 
 
 def _weight_column(sheet: Sheet) -> str | None:
-    named = [column for column in sheet.columns if "kg" in column.split()]
+    named = [c for c in filter(units.is_weight, sheet.columns) if not ONE_FRUIT & {*c.split()}]
     return sheet.find("kg") or (named[0] if len(named) == 1 else None)
 
 
@@ -87,11 +92,13 @@ def _lines(sheet: Sheet, names: dict[str, str], weighed: bool) -> Iterator[Obser
     """Without their counts."""
     weight = _weight_column(sheet) if weighed else None
     if weighed and not weight:
-        raise InputError(f"{sheet.path}: needs one column headed 'kg', with the weight picked")
+        raise InputError(
+            f"{sheet.path}: needs one column headed kg, g or lb, with the weight picked"
+        )
     columns = (
         _plots(sheet, names),
         sheet.dates(sheet.key),
-        sheet.numbers(weight, unit="kg"),
+        units.weights(sheet, weight) if weight else sheet.numbers(None),
         sheet.numbers(sheet.find(*TEMPERATURES), unit="°c", signed=True),
     )
     for row, (plot, date, kg, celsius) in enumerate(zip(*columns, strict=True)):
@@ -109,10 +116,27 @@ def _observations(
     for row, line in enumerate(_lines(sheet, names, weighed)):
         if (earlier := seen.setdefault((line.plot, line.date), row)) != row:
             cause = f"{line.plot} on {line.date} is also on line {sheet.lines[earlier]}"
-            raise sheet.fault(row, cause)
+            raise sheet.fault(row, cause + "; add a 'plot' column" * (line.plot == ONE_PLOT))
         counts = {stage: n for stage in stages if (n := columns[stage][row]) is not None}
         unweighed = weighed and line.kg is None and counts
         yield replace(line, counts=counts, kg=math.nan if unweighed else line.kg)
+
+
+def _refuse_misspelt_plots(sheet: Sheet, lines: list[Observation]) -> None:
+    """A slip would make a second plot, and both would be forecast and added up."""
+    dates = defaultdict(set)
+    for line in lines:
+        dates[line.plot].add(line.date)
+    numbered = defaultdict(list)  # row 12 is no slip for row 1
+    for plot in (plot for plot in dates if len(dates[plot]) > 1):
+        numbered[re.sub(r"\D", "", plot)].append(plot)
+    for row, line in enumerate(lines):
+        if len(dates[line.plot]) == 1:
+            others = numbered[re.sub(r"\D", "", line.plot)]
+            absent = [plot for plot in others if line.date not in dates[plot]]
+            if meant := get_close_matches(line.plot, absent, 1, 0.75):
+                cause = f"'{line.plot}' has only this line, on a date that '{meant[0]}' lacks"
+                raise sheet.fault(row, f"{cause}; mend the name, or give both plots a line")
 
 
 def _picks(sheet: Sheet, names: dict[str, str]) -> Iterator[Observation]:
