@@ -28,7 +28,7 @@ from croptally.counting.register import Register
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
-from croptally.detection.pyramid import Pyramid
+from croptally.detection.pyramid import Pyramid, long_sides
 from croptally.media.source import DEFAULT_FPS
 from croptally.report.page import write_report
 from croptally.runs import layout
@@ -110,7 +110,8 @@ class Counter:
             self._detect = Pyramid(detector) if varied else detector
             self._card = detector.card
             thresholds = settings.map.thresholds or detector.thresholds.tolist()
-            settings = settings.changed({"map.thresholds": thresholds})
+            sides = long_sides(detector.card) if varied else ()
+            settings = settings.changed({"map.thresholds": thresholds, "map.long_sides": sides})
         elif callable(model):
             self._detect = _on_frames(model, settings)
         else:

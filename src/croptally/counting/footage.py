@@ -106,8 +106,9 @@ def count(
     given = None if detections is None else GivenDetections(Path(detections))
     earlier = given.run if given else None
     if earlier:
-        thresholds = settings.map.thresholds or tuple(earlier.settings["map"]["thresholds"])
-        settings = settings.changed({"map.thresholds": thresholds})
+        for name in "thresholds", "long_sides":  # which say how its boxes were found
+            used = getattr(settings.map, name) or earlier.settings["map"].get(name, ())
+            settings = settings.changed({f"map.{name}": used})
         row_length = earlier.row_metres if row_length is None else row_length
     with naming_full_disk(Path(out or "")), ExitStack() as stack:
         source: Footage | BoxesAlone

@@ -42,6 +42,9 @@ MAX_NEXT_ROW_DEPTH: Annotated[float, Range(2.0, 3.2)] = 2.6
 
 # The verdict
 
+# An organ is plain from this side at the size of the search, and hardly owed at half of it.
+PLAIN_PIXELS: Annotated[float, Range(12, 30)] = 20
+
 # The log odds that an organ is real: a constant, and the weights of its mean merit, of the share
 # of viewpoints that saw it, and of their fewness. `python -m benchmarks.verdict` fits them.
 VERDICT = -7.2, 3.9, 2.8, -4.2

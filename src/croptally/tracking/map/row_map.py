@@ -1,5 +1,6 @@
 """The map method: crops stand still, so the count is the number of organs on a map of the row."""
 
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -57,6 +58,8 @@ class RowMap:
         self._camera: Camera | None = None
         self._organs = np.zeros(0, ORGAN)  # those in or near the view
         self._keyframes = 0
+        self._long_sides = deque(settings.long_sides)  # the latest look's first
+        self._long_sides.rotate()
         self._clutter = 0.0  # a running mean of the sightings that no organ claimed
         self._unexplained = 0  # organs not found on the latest keyframes in a row
         self._explained = 0  # organs found on the latest
@@ -68,6 +71,7 @@ class RowMap:
         camera = self._camera
         detections = look() if camera.see(frame, self._route.looks) else None
         if detections is not None:
+            self._long_sides.rotate(-1)
             if len(detections) or not camera.blind:
                 return self._keyframe(camera, frame, detections)
             self._conditions.note("gap", frame.seconds, frame.seconds)
@@ -102,7 +106,8 @@ class RowMap:
             self._clutter += 0.3 * (len(sightings.unclaimed(organs, 0)) - self._clutter)
         organs = np.concatenate([organs, self._enter_new(organs, sightings)])
 
-        verdict.note_look(organs, sightings, travel, camera.frames_since(frame))
+        suited = verdict.suitability(organs, frame.size, self._long_sides)[:, 0]
+        verdict.note_look(organs, sightings, suited, travel, camera.frames_since(frame))
         self._depths.note(organs, motion)
         route.note_look(organs, self._window.on_map(organs["point"]))
         seen = organs["sighting"] >= 0
@@ -200,7 +205,8 @@ class RowMap:
             return organs[:0]
         new = newborn(sightings, columns, organs[organs["sighting"] >= 0], self._scenery.landmarks)
         new["born"] = self._keyframes
-        looks = self._route.earlier_looks(new["box"], self._loop_closure.visit)
+        suited = verdict.suitability(new, sightings.size, self._long_sides).mean(1)
+        looks = suited * self._route.earlier_looks(new["box"], self._loop_closure.visit)
         verdict.note_earlier_misses(new, *looks)
         self.atlas.enter(new)
         return new

@@ -1,5 +1,6 @@
 """The settings of the map method."""
 
+from croptally.core.card import LongSide
 from croptally.core.settings import Settings, Share
 
 
@@ -15,3 +16,5 @@ class MapSettings(Settings):
     # The map takes their mean, so that it favours no stage.
     # Empty for given detections, whose scale of scores is unknown.
     thresholds: tuple[Share, ...] = ()
+    # The long sides at which successive looks search, in turn. Empty where all are alike.
+    long_sides: tuple[LongSide, ...] = ()

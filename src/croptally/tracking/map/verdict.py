@@ -4,16 +4,19 @@ The looks from one viewpoint are averaged, and the viewpoints are summed. So a p
 nothing, and neither do pace and direction.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from croptally.core.boxes import Array
+from croptally.core.boxes import Array, Size, areas
 from croptally.core.card import FALLBACK_THRESHOLD
 from croptally.tracking.map import parameters
 from croptally.tracking.map.organs import Sightings, share_in_view
 
 SEEN, MISSED, MERIT = range(3)
-# Organs score lower in video than on the photos that set a model's thresholds.
-VIDEO_SHARE = 0.8
+# A model's thresholds come from a few photos, so they are believed only half way from the usual
+# one. And organs score lower in video, by this share.
+VIDEO_SHARE = 0.75
 MAX_MERIT = 2.4  # so that no single sighting, however sure, outweighs the misses around it
 BIRTH_MERIT = 0.5
 CUT_WEIGHT = 0.4  # of a look at an organ that the frame's border cuts
@@ -25,8 +28,16 @@ CERTAIN, HOPELESS = 0.9, 0.03  # confidences
 
 def merits(scores: Array, thresholds: tuple[float, ...]) -> Array:
     """Scores on a scale where 1 is a doubtful box. One bar serves all stages, to favour none."""
-    bar = VIDEO_SHARE * max(float(np.mean(thresholds or FALLBACK_THRESHOLD)), 0.05)
+    threshold = max(float(np.mean(thresholds or FALLBACK_THRESHOLD)), 0.05)
+    bar = VIDEO_SHARE * (threshold * FALLBACK_THRESHOLD) ** 0.5
     return np.minimum(scores.astype(float) / bar, MAX_MERIT)
+
+
+def suitability(organs: Array, size: Size, long_sides: Sequence[int]) -> Array:
+    """(n, looks): how well each size of search suits each organ, where the best has 1."""
+    pixels = np.sqrt(areas(organs["box"]))[:, None] / max(size) * (long_sides or [np.inf])
+    suited = np.interp(pixels / parameters.PLAIN_PIXELS, (0.5, 1), (0.1, 1))
+    return suited / suited.max(1, keepdims=True)
 
 
 def close_viewpoint(organs: Array) -> None:
@@ -39,13 +50,13 @@ def note_earlier_misses(organs: Array, viewpoints: Array, looks: Array) -> None:
     organs["pending"][:, MISSED] = organs["looks"] = looks
 
 
-def note_look(organs: Array, sightings: Sightings, travel: float, frames: int) -> None:
+def note_look(organs: Array, sightings: Sightings, suited: Array, travel: float, frames: int) -> None:
     seen, merit = organs["sighting"] >= 0, np.append(sightings.merits, 0)[organs["sighting"]]
     in_view = share_in_view(organs["box"], sightings.size)
     whole = (in_view > 0.95) & ~organs["open"].any(1)
-    weights = np.where(whole, 1, CUT_WEIGHT * (seen | (in_view > 0.6)))
+    weights = suited * np.where(whole, 1, CUT_WEIGHT * (seen | (in_view > 0.6)))
     organs["pending"] += weights[:, None] * np.stack([seen, ~seen, merit], 1)
-    organs["looks"] += weights > 0
+    organs["looks"] += suited * (weights > 0)
     organs["sightings"] += seen
     organs["merit"] += seen * (merit - organs["merit"]) / np.clip(organs["sightings"], 1, 8)
     since = min(1.0, max(travel / parameters.VIEWPOINT_SPACING, frames / STREAK_FRAMES))
