@@ -17,7 +17,10 @@ from filelock import FileLock
 from croptally import correct, count_farm, open_farm, open_run
 from croptally.core.errors import CroptallyError
 from croptally.farm import inputs, plan, version_1
+from croptally.farm.counting import count_waiting
 from croptally.farm.dates import day_on_the_farm
+from croptally.farm.edits import Label, label
+from croptally.farm.runs import changing
 from tests.farm.videos import NAMES, other, table, tag
 from tests.runs.disc_row import write_model, write_video
 
@@ -76,6 +79,18 @@ def test_a_new_release_counts_nothing_again_until_it_is_asked(farm, monkeypatch)
     assert farm(inputs="videos/north", model="auto", min_score=0.1).rows[0].skipped
     assert farm(inputs="videos/north", recount=True).rows[0].replaced
     assert farm(inputs="videos/north", recount=True).rows[0].skipped
+
+
+def test_a_filming_can_be_counted_again_with_the_same_model_or_another(farm, disc_model):
+    (row,) = farm(inputs="videos/north").rows
+    again = Label(name=row.name, row="1", date=date(2026, 6, 1), count_again=True)
+    for model, name in (disc_model, "discs"), (write_model(Path("b.onnx"), name="b"), "b"):
+        with changing(Path("out")) as record:
+            label(record, [again])
+        assert [(r.total, r.skipped) for r in count_waiting("out", model).rows] == [
+            (row.total, False)
+        ]
+        assert open_run(f"out/{row.name}").result.model.name == name
 
 
 def test_a_row_keeps_its_model(farm):

@@ -161,6 +161,8 @@ def _finished(
             cause = outcomes[filming.name].problem.removeprefix(f"{filming.parts[0].path}: ")
             if cause and filming.count:
                 notes.append(f"{filming.video}: keeps its earlier count ({cause})")
-            else:
-                record.change(filming, problem=cause and f"{filming.video}: {cause}")
+            elif cause:
+                record.change(filming, problem=f"{filming.video}: {cause}")
+            elif outcomes[filming.name].counted and filming.run_is_of_its_parts:
+                record.change(filming, problem="", outdated=None)
     return Farm(Season(folder, record), frozenset(given), outcomes, tuple(notes))

@@ -14,6 +14,7 @@ from croptally.farm.manual import Measured, Quantity
 from croptally.farm.records import MAX_ROWS, Entry, Filming, Name, Pick, Record, Row, RowKey, Size
 from croptally.farm.rows import Rows, relabelling
 from croptally.farm.season import Season
+from croptally.farm.walks import can_count_again
 
 Amount = Annotated[float, Field(ge=0, lt=1e9)]
 
@@ -24,6 +25,7 @@ class Label(Entry):
     row: Annotated[Name, Field(min_length=1)]
     side: Name = ""
     date: datetime.date
+    count_again: bool = False
 
 
 class RowRange(Entry):
@@ -51,6 +53,10 @@ def label(record: Record, labels: Sequence[Label]) -> None:
     with relabelling(record) as rows:
         for each in labels:
             filming = _filming(record, each.name)
+            if each.count_again and filming.run:
+                if not can_count_again(filming):
+                    raise InputError(f"{filming.video}: has corrections, or its video is gone")
+                filming = filming.but(outdated=filming.run.fingerprint)
             record.change(
                 rows.label(filming, each.house, each.row, each.side, each.date), problem=""
             )

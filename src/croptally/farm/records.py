@@ -114,12 +114,16 @@ class Filming(Entry):
     aside: Literal["", "removed", "gone", "copy", "replaced", "joined", "single"] = ""
     problem: str = ""
     run: Count | None = None  # of what its folder holds now
-    outdated: str | None = None  # the fingerprint of a run that counted other parts
+    outdated: str | None = None  # the fingerprint of a run that is to be counted again
     version_1_model: str = ""  # a later run's fingerprint names its model itself
 
     @property
     def count(self) -> Count | None:
         return self.run if self.run and self.run.fingerprint != self.outdated else None
+
+    @property
+    def run_is_of_its_parts(self) -> bool:
+        return bool(self.run and self.run.fingerprint.startswith(f"{self.content}:"))
 
     @property
     def content(self) -> str:

@@ -11,7 +11,8 @@ const AS_BEFORE = { id: "", label: "Automatic" };
 let [model, copies] = [null, 0];
 
 export const isFarmJob = (job) => job.request.kind === "farm";
-export const countWaiting = () => startJob({ kind: "farm", model: model?.value || null });
+export const countWith = (id) => startJob({ kind: "farm", model: id || null });
+export const countWaiting = () => countWith(model?.value);
 
 export function addVideos(footage, isFolder = false) {
   const videos = isFolder ? footage.filter(isVideo) : footage;

@@ -1,10 +1,10 @@
 // Every row, the readiest first, and one row's facts and videos.
 import { call, get } from "./api.js";
-import { action, exactPercent, fill, h, number, percent, plural, sharesBar } from "./dom.js";
-import { countWaiting, placeFields, placeInputs, placeOf, removeFilming } from "./farm-intake.js";
+import { action, exactPercent, field, fill, h, number, percent, plural, sharesBar } from "./dom.js";
+import { countWaiting, countWith, placeFields, placeInputs, placeOf, removeFilming } from "./farm-intake.js";
 import { rowFacts } from "./farm-setup.js";
 import { amount, day, rowName, table } from "./farm-words.js";
-import { dialog, kept } from "./forms.js";
+import { dialog, kept, offerModels } from "./forms.js";
 
 const ROWS_SHOWN = 25;
 
@@ -71,12 +71,14 @@ async function rowDialog(farm, row, ask) {
 
 function filmingDialog(farm, filming) {
   const inputs = placeInputs(filming);
+  const model = h("select");
+  get("/models").then((models) => offerModels(model, [{ id: "", label: "No, keep its count" }, ...models]));
   async function save() {
-    await call("PUT", "/farm/filmings", [{ name: filming.name, ...placeOf(inputs) }]);
-    await countWaiting(); // it may now be part of another video's walk
+    await call("PUT", "/farm/filmings", [{ name: filming.name, ...placeOf(inputs), count_again: Boolean(model.value) }]);
+    await (model.value ? countWith(model.value) : countWaiting()); // or it may now be part of another video's walk
     await farm.refresh();
   }
-  const element = dialog(filming.video, "Save", save, placeFields(inputs),
+  const element = dialog(filming.video, "Save", save, placeFields(inputs), field("Count it again, with this model", model),
     action("Take it out of the farm", "", () => { element.close(); return removeFilming(farm, filming); }));
   return element;
 }

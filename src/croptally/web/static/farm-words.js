@@ -1,8 +1,8 @@
 // A farm's figures, dates and places, in words.
 import { h } from "./dom.js";
 
-/** With as many digits as a grower would write. */
-export const figure = (value, digits = 0) => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? digits : 0 });
+/** With as many digits as a grower would write, and rounded as the overview is. */
+export const figure = (value, digits = 0) => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? digits : 0, roundingMode: "halfEven" });
 export const span = (low, high, digits) => `${figure(low, digits)}–${figure(high, digits)}`;
 export const day = (date) => new Date(`${date}T12:00`).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
 export const isoDay = (moment) => new Date(moment - new Date(moment).getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
