@@ -50,7 +50,9 @@ def note_earlier_misses(organs: Array, viewpoints: Array, looks: Array) -> None:
     organs["pending"][:, MISSED] = organs["looks"] = looks
 
 
-def note_look(organs: Array, sightings: Sightings, suited: Array, travel: float, frames: int) -> None:
+def note_look(
+    organs: Array, sightings: Sightings, suited: Array, travel: float, frames: int
+) -> None:
     seen, merit = organs["sighting"] >= 0, np.append(sightings.merits, 0)[organs["sighting"]]
     in_view = share_in_view(organs["box"], sightings.size)
     whole = (in_view > 0.95) & ~organs["open"].any(1)
