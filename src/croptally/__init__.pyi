@@ -1,6 +1,7 @@
 from .core.card import ModelCard as ModelCard
 from .core.detections import Detections as Detections
 from .core.errors import CroptallyError as CroptallyError
+from .core.frames import Intrinsics as Intrinsics
 from .counting.centre_region import CentreRegion as CentreRegion
 from .counting.counter import Counter as Counter
 from .counting.crossing import CrossingSettings as CrossingSettings

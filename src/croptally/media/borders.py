@@ -47,7 +47,10 @@ def cropped(frame: Frame, rectangle: Rectangle) -> Frame:
         return frame
     if isinstance(frame, DecodedFrame) and frame.window is None:
         return replace(frame, size=size, window=(rectangle, frame.size))
-    return _CroppedFrame(frame.index, frame.seconds, size, frame, rectangle, last=frame.last)
+    camera = frame.intrinsics and frame.intrinsics.cropped(left, top)
+    return _CroppedFrame(
+        frame.index, frame.seconds, size, frame, rectangle, last=frame.last, intrinsics=camera
+    )
 
 
 @dataclass(eq=False)
@@ -62,6 +65,10 @@ class _CroppedFrame(Frame):
     def rgb(self, long_side: int | None = None) -> Array:
         pixels = part(self.whole.rgb(), self.rectangle, self.whole.size)
         return np.ascontiguousarray(shrink(pixels, fit(self.size, long_side)))
+
+    def depth(self) -> Array | None:
+        metres = self.whole.depth()
+        return None if metres is None else part(metres, self.rectangle, self.whole.size)
 
 
 def _between_borders(frames: list[Frame], across: bool) -> tuple[int, int]:
