@@ -219,6 +219,8 @@ def test_an_expected_box_that_the_map_misplaces_is_found_by_its_looks(tmp_path):
     run = make_run(tmp_path, undetected=alone, pose=lambda n: (1, 0, STEP * n, 0, 1, 22 * (n == 1)))
     assert expected_boxes(run, run.views[1])[4] == (128, 56, 152, 80)
     assert found_boxes(run, run.views[1])[4] == pytest.approx((128, 78, 152, 102), abs=2)
+    layout.view_path(tmp_path, 11).write_bytes(b"damaged")
+    assert found_boxes(run, run.views[1]) == expected_boxes(run, run.views[1])
 
 
 @pytest.fixture(scope="module")

@@ -77,7 +77,7 @@ def new_page(browser):
         contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: faults.append(line.text) if "Policy" in line.text else None)
         page.on("request", lambda sent: None if local.match(sent.url) else faults.append(sent.url))
         return page
@@ -111,10 +111,12 @@ def shared_server(tmp_path_factory, disc_model):
 
 
 @pytest.fixture
-def server(shared_server, new_page):
+def server(shared_server, browser):
     """The server that tests share. Each finds it with no runs, videos or jobs."""
     shared_server.start()
     yield shared_server
+    for context in browser.contexts:  # before their runs are taken from under them
+        context.close()
     if shared_server.process:
         for job in User.ask(shared_server, "GET", "jobs"):
             for _ in range(1 + (job["state"] in ("waiting", "running"))):

@@ -215,7 +215,9 @@ def test_more_frames_of_a_run_come_with_its_models_boxes(folder, video, disc_mod
 
 
 def test_the_most_doubtful_frames_are_offered_first_but_not_side_by_side():
-    assert teaching_order({10: 0, 20: 9, 30: 8, 40: 0, 50: 0, 60: 6})[:3] == (20, 60, 30)
+    doubts = {10: 0, 20: 9, 30: 8, 40: 0, 50: 0, 60: 6}
+    assert teaching_order(doubts)[:3] == (20, 60, 30)
+    assert teaching_order(doubts, taught={10})[:2] == (60, 30)
 
 
 def test_jobs_are_cancelled_fail_alone_and_outlast_a_restart(folder, video):

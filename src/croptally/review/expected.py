@@ -5,11 +5,13 @@ where exactly.
 """
 
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from croptally.core.boxes import Array, centres, clip, sides
+from croptally.core.errors import CroptallyError
 from croptally.media.photos import read_photo
 from croptally.runs import layout
 from croptally.runs.carry import expected_boxes
@@ -25,22 +27,34 @@ COST_PER_SIDE = 0.2  # correlation that a match must gain for each box side that
 def found_boxes(run: Run, target: View) -> dict[int, Box]:
     """`expected_boxes`, each moved to where its organ is seen."""
     size, boxes = run.result.footage.size, expected_boxes(run, target)
-    pixels = cache(lambda frame: read_photo(layout.view_path(run.folder, frame)))
-    stored = (view for view in run.views if layout.view_path(run.folder, view.frame).exists())
-    views = sorted(stored, key=lambda view: abs(view.frame - target.frame))
-    if target not in views:
-        return boxes
-    scale = pixels(target.frame).shape[1] / size[0]
+    pixels = cache(lambda frame: _read(layout.view_path(run.folder, frame)))
     waiting = set(boxes)
-    for view in views:
-        for id_ in waiting & view.boxes.keys():
+    for view in sorted(run.views, key=lambda view: abs(view.frame - target.frame)):
+        shown = waiting & view.boxes.keys()
+        if (
+            not shown
+            or (there := pixels(view.frame)) is None
+            or (here := pixels(target.frame)) is None
+        ):
+            continue
+        waiting -= shown
+        scale = here.shape[1] / size[0]
+        for id_ in shown:
             box, seen = np.array(boxes[id_]), np.array(view.boxes[id_])
-            shift = _shift(pixels(view.frame), seen * scale, pixels(target.frame), box * scale)
-            moved = clip(box + np.tile(shift / scale, 2), size)
+            moved = clip(
+                box + np.tile(_shift(there, seen * scale, here, box * scale) / scale, 2), size
+            )
             if (sides(moved) > sides(box) / 2).all():
                 boxes[id_] = tuple(moved.round(1).tolist())
-            waiting.remove(id_)
     return boxes
+
+
+def _read(path: Path) -> Array | None:
+    """Without the picture, the map's place must do."""
+    try:
+        return read_photo(path)
+    except CroptallyError, OSError:
+        return None
 
 
 def _shift(source: Array, seen: Array, target: Array, expected: Array) -> Array:

@@ -18,9 +18,9 @@ from croptally.core.progress import Progress, silent
 from croptally.datasets.writing import LabelFormat, NewPhoto, write_dataset
 from croptally.media.footage import open_footage
 from croptally.media.photos import read_photo
+from croptally.review.expected import found_boxes
 from croptally.review.session import Review, is_labelling
 from croptally.runs import layout
-from croptally.runs.carry import expected_boxes
 from croptally.runs.records import Box, View
 from croptally.runs.run import Run
 from croptally.tables.mot import MotTable, read_mot
@@ -126,7 +126,7 @@ def _unsure(
     They are the counted organs that have no box here, and those of farther rows. Where the run
     has only their number, they are the detections in its `table` that it never counted.
     """
-    labels = [(box, stage_of[id_]) for id_, box in expected_boxes(run, view).items()]
+    labels = [(box, stage_of[id_]) for id_, box in found_boxes(run, view).items()]
     labels += [(view.boxes[each.id], each.stage) for each in run.behind if each.id in view.boxes]
     if table is not None:
         counted = [track for organ in run.result.organs for track in organ.tracks]

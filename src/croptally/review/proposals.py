@@ -1,5 +1,6 @@
 """Boxes that a model proposes on frames to label. None is a label until a reviewer accepts it."""
 
+from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -15,6 +16,7 @@ from croptally.core.progress import Progress, silent
 from croptally.detection.detector import Detector
 from croptally.media.photos import read_photo
 from croptally.runs import layout
+from croptally.runs.corrections import CorrectionLog
 from croptally.runs.records import Box, Record, View
 from croptally.runs.run import read_result
 
@@ -30,7 +32,7 @@ class Proposal(Record):
 class Proposals(Record):
     format: Literal[1] = 1
     boxes: dict[int, tuple[Proposal, ...]]  # by frame
-    # Every frame. Those on which the model is least sure come first, since they teach it most.
+    # The frames that it has not learnt from. Those on which it is least sure teach most, and lead.
     order: tuple[int, ...] = ()
 
     def beside(self, view: View) -> list[Proposal]:
@@ -71,14 +73,16 @@ def propose(folder: Path, model: str | Path, out: Path, progress: Progress = sil
         # A box at its threshold is a toss-up. One at none of it, or at twice it, is settled.
         doubts[view.frame] = float((1 - np.abs(ratios - 1)).clip(0).sum())
         progress("Proposing boxes", len(boxes), len(result.views))
-    write_text(out, Proposals(boxes=boxes, order=teaching_order(doubts)).model_dump_json())
+    order = teaching_order(doubts, CorrectionLog(folder, result).revision.reviewed_frames)
+    write_text(out, Proposals(boxes=boxes, order=order).model_dump_json())
 
 
-def teaching_order(doubts: dict[int, float]) -> tuple[int, ...]:
-    """The most doubtful frame first. Its neighbours would teach the same, so they then wait."""
+def teaching_order(doubts: dict[int, float], taught: Collection[int] = ()) -> tuple[int, ...]:
+    """The most doubtful frame first. Neighbours teach the same, so those of a taken frame wait."""
     frames, worth = list(doubts), np.array(list(doubts.values())) + 1.0
+    first = [index for index, frame in enumerate(frames) if frame in taught]
     order = []
     for _ in frames:
-        order.append(best := int(worth.argmax()))
+        order.append(best := first.pop() if first else int(worth.argmax()))
         worth *= 1 - 0.5 ** np.abs(np.arange(len(frames)) - best)
-    return tuple(frames[index] for index in order)
+    return tuple(frames[index] for index in order if frames[index] not in taught)

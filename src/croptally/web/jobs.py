@@ -47,7 +47,8 @@ class Job(BaseModel):
     share_done: float | None = None
     error: str = ""
     result: str = ""  # the id of the new run or model
-    comparison: Comparison | None = None  # of a trained model with the one that it started from
+    score: float | None = None  # a trained model's mAP50
+    comparison: Comparison | None = None  # with the model that it started from, if one was named
     warnings: list[str] = []
 
     @property
@@ -187,7 +188,8 @@ class Jobs:
         if isinstance(job.request, TrainRequest):
             job.result = self._workspace.path_of(folder)
             record = Record.model_validate_json((folder / RECORD).read_bytes())
-            job.comparison, job.warnings = record.comparison, record.warnings
+            job.score, job.comparison = record.card.scores.get("map50"), record.comparison
+            job.warnings = record.warnings
             for run in [] if job.comparison and job.comparison.rejected else job.request.recount:
                 self.submit(RecountRequest(run=run, model=job.result))
         else:

@@ -86,13 +86,14 @@ export function statusOf(job) {
     ?? `${task || "Starting"}${share === null ? "" : ` · ${percent(share)}`}`;
 }
 
-function outcomeOf({ comparison, warnings }) {
-  if (!comparison) return ["Done.", ...warnings].join(" ");
-  const { before, after, photos, held_out: isHeldOut, rejected } = comparison;
-  const scores = `${before === null ? "" : `${percent(before)} before, `}${percent(after)} after`;
+function outcomeOf({ score, comparison, warnings }) {
+  if ((score ?? comparison) === null) return "Done";
+  const { before = null, after = score, photos, held_out: isHeldOut, rejected } = comparison ?? {};
+  const basis = comparison ? ` on ${plural(photos, "frame")} that it ${isHeldOut ? "did not learn" : "learnt"} from` : "";
+  const scores = before === null ? percent(after) : `${percent(before)} before, ${percent(after)} after`;
   const verdict = rejected ? "That is worse, so the model that it started from is kept."
-    : after < WEAK_SCORE || (before !== null && after - before < LEAST_GAIN) ? "It has learnt little. More frames or more minutes may help." : "";
-  return [`Score (mAP50) on ${plural(photos, "frame")} that it ${isHeldOut ? "did not learn" : "learnt"} from: ${scores}.`, verdict, ...warnings].join(" ");
+    : after < WEAK_SCORE || after - (before ?? 0) < LEAST_GAIN ? "It has learnt little. More frames or more minutes may help." : "";
+  return [`Score (mAP50)${basis}: ${scores}.`, verdict, ...warnings].join(" ");
 }
 
 /** The jobs that pass `isShown`. One that has ended stays until it is dismissed. */

@@ -82,7 +82,7 @@ function notice(warnings) {
 
 function totalsCard(store, askRule) {
   const isCount = store.run.kind === "count";
-  const [figures, bar, behind] = [h("div.contents"), h("div"), h("a.note", { href: `#${store.path}/organs/behind` })];
+  const [figures, bar, behind] = [h("div.contents"), h("div"), h("a.note")];
   const ready = h("button.ready", { onclick: askRule, title: "Set when the row is ready" });
   const figure = (label, count, [low, high], id) => h("div", {}, h("p.note", {}, label),
     h("p", {}, h("b.medium", { id }, number(count)), isCount && low < high && h("span.note", {}, ` ${number(low)}–${number(high)}`)));
@@ -98,8 +98,8 @@ function totalsCard(store, askRule) {
     ready.hidden = !isCount || totals.ready === null;
     fill(bar, sharesBar(totals.stages));
     fill(behind, `${number(totals.left_out)} left out, in farther rows`).hidden = !totals.left_out;
-    if (!store.organs.values().some((organ) => organ.review === "behind")) behind.removeAttribute("href");
-    else behind.href = `#${store.path}/organs/behind`;
+    if ([...store.organs.values()].some((organ) => organ.review === "behind")) behind.href = `#${store.path}/organs/behind`;
+    else behind.removeAttribute("href"); // an older run has only their number
   }
 
   const element = h("section.card.totals", {}, h("div.figures", {}, figures, ready), bar,
