@@ -117,7 +117,8 @@ def test_in_a_whole_row_every_organ_passes_the_middle(crop, axis):
 def test_only_near_organs_that_were_seen_well_are_owed():
     def truth(*visibility):
         ids, far = np.arange(4), np.array([False, False, False, True])
-        return Truth(np.zeros((4, 4)), ids, np.array([0, 1, 1, 1]), np.array(visibility), far)
+        stages, places = np.array([0, 1, 1, 1]), (np.zeros(4), np.zeros((4, 2)))
+        return Truth(np.zeros((4, 4)), ids, stages, np.array(visibility), far, *places)
 
     frames = [truth(1, 0.4, 1, 1)] * 4 + [truth(0.5, 0.4, 0.1, 1)]
     assert true_counts(frames, ("a", "b")) == {"a": 1, "b": 0}
@@ -164,3 +165,30 @@ def test_extreme_settings_render(settings):
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(InputError):
         RowSettings(**settings)
+
+
+@pytest.mark.parametrize("crop", ["tomato", "cabbage"])
+def test_depth_and_intrinsics_give_back_the_true_sizes_and_places(crop):
+    exact = {"depth": True, "depth_noise": 0, "depth_holes": 0}
+    row = tiny(crop=crop, size=(640, 360), shake=0, **exact)
+    shot, camera, axis = row.shot(19), row.intrinsics, int(crop == "cabbage")
+    whole = shot.truth.visibility > 0.97
+    boxes, sizes = shot.truth.boxes[whole], shot.truth.sizes_mm[whole]
+    x, y = centres(boxes).astype(int).T
+    bulges = np.where(shot.truth.stages[whole] > 0, 1, 0) if crop == "tomato" else 0.5
+    depths = shot.depth[y, x] + bulges * sizes[:, 0] / 2000
+    assert whole.sum() >= 2
+    np.testing.assert_allclose(sides(boxes)[:, 0] * depths / camera.fx * 1000, sizes[:, 0], 0.07)
+    beside = (centres(boxes) - (camera.cx, camera.cy))[:, axis] * depths / camera.fx
+    np.testing.assert_allclose(row.length + beside, shot.truth.metres[whole], atol=0.005)
+    assert row.length == pytest.approx(1.9 * 0.35)
+
+
+def test_depth_has_the_noise_and_the_holes_that_were_asked_for_and_changes_no_pixel():
+    true = tiny(depth=True, depth_noise=0, depth_holes=0).shot(3).depth
+    shot = tiny(depth=True, depth_noise=0.01, depth_holes=0.3).shot(3)
+    known = shot.depth > 0
+    assert shot.depth.dtype == np.float32
+    assert known[true > 0].mean() == pytest.approx(0.7, abs=0.01)
+    assert np.std((shot.depth - true)[known] / true[known] ** 2) == pytest.approx(0.01, rel=0.15)
+    assert np.array_equal(shot.pixels, film()[3].pixels) and film()[3].depth is None

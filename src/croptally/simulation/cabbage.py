@@ -44,7 +44,8 @@ def cabbage_scene(settings: RowSettings, camera: Camera, rng: Random) -> Scene:
         rosette(canvas, rng, np.linspace(0.6, 0.25, 5) * LEAF_METRES, 1.1)
         stage = int(rng.choice(3, p=STAGE_SHARES))
         radius = BUD_METRES[stage] * rng.uniform(0.85, 1.15)
-        canvas.stamp(_bud(stage, radius * canvas.resolution, rng), 0, radius, stage=stage)
+        bud = _bud(stage, radius * canvas.resolution, rng)
+        canvas.stamp(bud, 0, radius, stage=stage, bulge=radius / 2)
 
     pale = np.array(BLADE.vein_colour)
     soil_size = camera.span(0, SOIL_DEPTH), 1.25 * SOIL_TILE

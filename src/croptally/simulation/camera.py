@@ -24,6 +24,7 @@ class Camera:
     places: Array  # (frames, 3), in the scene's metres
     pans: Array  # (frames, 2): turning moves every depth alike; metres at the row
     rolls: Array  # (frames,) radians
+    axis: int  # along which it travels
 
     @property
     def resolution(self) -> float:
@@ -75,4 +76,4 @@ def walk(settings: RowSettings, rng: Random) -> Camera:
     axis = 2 if settings.gait == "forward" else 1 if settings.crop == "cabbage" else 0
     places[:, axis] += travelled
     pans = np.column_stack([sway(0.005), sway(0.005)])
-    return Camera(settings.frame_size, places, pans, sway(0.01))
+    return Camera(settings.frame_size, places, pans, sway(0.01), axis)

@@ -3,16 +3,26 @@
 Points are complex numbers, x + yj with y down, so that turning and scaling are multiplication.
 """
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from croptally.core.boxes import Array
+from croptally.core.boxes import Array, centres, from_xywh, sides
 
 Random = np.random.Generator
 EMPTY, FOLIAGE = 0, -1  # labels; organs are numbered from 1
 SOLID_ALPHA = 190  # shadows stay below this, so that they hide nothing
 SUBPIXEL_BITS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class PaintedOrgan:
+    stage: int
+    area: int  # in pixels, before anything hid it
+    whole: Array  # its box on the canvas, hidden parts included
+    bulge: float  # how far its middle stands out towards the camera
 
 
 class Canvas:
@@ -25,7 +35,7 @@ class Canvas:
         self.origin = complex(shape[1] - 1, shape[0] - 1) / 2
         self.pixels: Array = np.zeros((*shape, 4), np.uint8)
         self.labels = np.zeros(shape, np.float32)
-        self.organs: list[tuple[int, int]] = []  # the stage and whole area of organ 1, 2, ...
+        self.organs: list[PaintedOrgan] = []  # organ 1, 2, ...
 
     def grid(self) -> tuple[Array, Array]:
         """The x and y of every pixel."""
@@ -61,6 +71,7 @@ class Canvas:
         squash: float = 1,
         tint: ArrayLike = (1, 1, 1),
         stage: int | None = None,
+        bulge: float = 0,
         part: bool = False,
     ) -> None:
         """Paint a sprite with its origin at `at` and its unit x along `axis`.
@@ -89,8 +100,22 @@ class Canvas:
             return
         solid = patch[..., 3] > SOLID_ALPHA
         if stage is not None:
-            self.organs.append((stage, int(solid.sum())))
+            start = np.floor([min(xs), min(ys)])  # the canvas's edge may have cut the patch
+            affine[:, 2] += [left, top] - start
+            extent = (np.ceil([max(xs), max(ys)]) - start).astype(int).tolist()
+            alpha = cv2.warpAffine(sprite.pixels, affine, extent)[..., 3]
+            whole = mask_box(alpha > SOLID_ALPHA) + np.tile(start, 2)
+            self.organs.append(PaintedOrgan(stage, int(solid.sum()), whole, bulge))
         self.labels[window][solid] = FOLIAGE if stage is None else len(self.organs)
+
+    def relief(self) -> Array:
+        """How far each pixel stands out towards the camera, and NaN where nothing is painted."""
+        relief = np.where(self.pixels[..., 3] > SOLID_ALPHA, np.float32(0), np.nan)
+        for label, organ in enumerate(self.organs, 1):
+            y, x = np.nonzero(self.labels == label)
+            out = (np.column_stack([x, y]) + 0.5 - centres(organ.whole)) / sides(organ.whole) * 2
+            relief[y, x] = organ.bulge * np.sqrt((1 - (out**2).sum(1)).clip(0))
+        return relief
 
     def cast_shadow(self, reach: float, darkness: float = 0.45) -> Canvas:
         """Add a soft dark halo, which sets the shape off from whatever it is stamped on."""
@@ -110,6 +135,10 @@ class Canvas:
     def _fixed_point(self, points: Array) -> Array:
         scaled = (points * self.resolution + self.origin) * 2**SUBPIXEL_BITS
         return scaled.astype(complex).view(float).reshape(-1, 2).astype(np.int32)
+
+
+def mask_box(mask: Array) -> Array:
+    return from_xywh(np.array(cv2.boundingRect(mask.view(np.uint8))))
 
 
 def transparency(pixels: Array) -> Array:

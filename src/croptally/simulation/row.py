@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from croptally.core.boxes import Array, as_boxes, clip
+from croptally.core.boxes import Array, as_boxes, centres, clip, sides
+from croptally.core.frames import Intrinsics
 from croptally.simulation.cabbage import cabbage_scene
 from croptally.simulation.camera import walk
-from croptally.simulation.canvas import EMPTY, Canvas, paint_over, transparency
+from croptally.simulation.canvas import EMPTY, Canvas, mask_box, paint_over, transparency
+from croptally.simulation.depth import measured_depth
 from croptally.simulation.settings import RowSettings
 from croptally.simulation.tomato import tomato_scene
 
@@ -30,12 +32,26 @@ class Truth:
     stages: Array
     visibility: Array  # the share that is neither hidden nor outside the frame
     far: Array  # of the far row
+    metres: Array  # along the row, from the camera's first position
+    sizes_mm: Array  # the width and height of the whole organ
 
 
 @dataclass(frozen=True, eq=False)
 class Shot:
     pixels: Array  # RGB
     truth: Truth
+    depth: Array | None = None  # float32 metres, with 0 in holes
+
+
+@dataclass(frozen=True, eq=False)
+class _Organ:
+    id: int
+    stage: int
+    area: float  # in pixels, of the whole
+    box: Array
+    far: bool
+    metres: float
+    size_mm: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +64,8 @@ class _Picture:
     solid: Array
     resolution: float
     corner: Array  # of `pixels`, in pixels from the card's centre
-    organs: list[tuple[int, int, int, Array]]  # id, stage, area, and box on `pixels`
+    organs: list[_Organ]
+    relief: Array | None
 
 
 class Row:
@@ -71,6 +88,17 @@ class Row:
         column = np.insert(scene.backdrop, 3, 255, axis=1).astype(np.uint8)[:, None]
         self._backdrop = cv2.resize(column, self._sheet_size.tolist())
 
+    @property
+    def intrinsics(self) -> Intrinsics:
+        focal_length = self._camera.resolution  # since the row is 1 m away
+        return Intrinsics(focal_length, focal_length, *((side - 1) / 2 for side in self.size))
+
+    @property
+    def length(self) -> float:
+        """The metres from the camera's first position to its farthest."""
+        along = self._camera.places[:, self._camera.axis]
+        return float(along.max() - along[0])
+
     def __len__(self) -> int:
         return self.settings.frames
 
@@ -81,6 +109,7 @@ class Row:
         camera = self._camera
         sheet = self._backdrop.copy()
         owners = np.zeros(sheet.shape[:2], np.float32)
+        depths = np.zeros_like(owners) if self.settings.depth else None
         organs = []
         pictures = {}
         for number, centre, resolution in self._in_view(index):
@@ -88,9 +117,11 @@ class Row:
             scale = resolution / picture.resolution
             corner = (centre + picture.corner * scale).round().astype(int)
             _composite(sheet, owners, picture, corner, scale)
-            for organ, stage, area, box in picture.organs:
-                place = box * scale + np.tile(corner, 2)
-                organs.append((organ, stage, area * scale**2, place, self._cards[number].far))
+            if depths is not None and picture.relief is not None:
+                _lay(depths, float(camera.resolution / resolution) - picture.relief, corner, scale)
+            for organ in picture.organs:
+                place = organ.box * scale + np.tile(corner, 2)
+                organs.append(replace(organ, area=organ.area * scale**2, box=place))
         self._pictures = pictures
 
         middle = (self._sheet_size - 1) / 2
@@ -98,7 +129,12 @@ class Row:
         roll[:, 2] -= camera.margin
         pixels = cv2.warpAffine(cv2.cvtColor(sheet, cv2.COLOR_RGBA2RGB), roll, self.size)
         owners = cv2.warpAffine(owners, roll, self.size, flags=cv2.INTER_NEAREST)
-        return Shot(self._motion_blur(pixels, index), self._measure(owners, organs))
+        if depths is not None:
+            settings = self.settings
+            depths = cv2.warpAffine(depths, roll, self.size, flags=cv2.INTER_NEAREST)
+            rng = np.random.default_rng([settings.seed, index, 1])
+            depths = measured_depth(depths, settings.depth_noise, settings.depth_holes, rng)
+        return Shot(self._motion_blur(pixels, index), self._measure(owners, organs), depths)
 
     def _in_view(self, index: int) -> Iterator[tuple[int, Array, float]]:
         """From far to near: a card's number, its centre on the sheet, and its pixels a metre."""
@@ -121,18 +157,23 @@ class Row:
         pixels, labels = canvas.pixels[window], canvas.labels[window]
         first_id = number * IDS_PER_CARD
         organs = []
-        for label, (stage, area) in enumerate(canvas.organs, 1):
-            x, y, w, h = cv2.boundingRect((labels == label).view(np.uint8))
-            box = np.array([x, y, x + w, y + h])
-            organs.append((first_id + label, stage, area, box))
+        origin = np.array([canvas.origin.real, canvas.origin.imag])
+        for label, organ in enumerate(canvas.organs, 1):
+            on_card = (centres(organ.whole) - 0.5 - origin) / canvas.resolution
+            place = card.centre + np.append(on_card, 0) - self._camera.places[0]
+            size_mm = 1000 * sides(organ.whole) / canvas.resolution
+            facts = card.far, place[self._camera.axis], size_mm
+            box = mask_box(labels == label)
+            organs.append(_Organ(first_id + label, organ.stage, organ.area, box, *facts))
         return _Picture(
             pixels,
             transparency(pixels),
             np.where(labels > 0, labels + first_id, labels),
             (labels != EMPTY).view(np.uint8),
             canvas.resolution,
-            np.array([left - canvas.origin.real, top - canvas.origin.imag]),
+            np.array([left, top]) - origin,
             organs,
+            canvas.relief()[window] if self.settings.depth else None,
         )
 
     def _motion_blur(self, pixels: Array, index: int) -> Array:
@@ -143,22 +184,23 @@ class Row:
         kernel = (streak // 2 * 2 + 1).astype(int)
         return cv2.blur(pixels, kernel.tolist()) if kernel.max() > 1 else pixels
 
-    def _measure(self, owners: Array, organs: list[tuple[int, int, float, Array, bool]]) -> Truth:
+    def _measure(self, owners: Array, organs: list[_Organ]) -> Truth:
         margin = self._camera.margin
         # The roll moves a pixel by less than the margin, so an organ lies within this window.
-        windows = as_boxes([organ[3] for organ in organs]) - [2 * margin, 2 * margin, 0, 0]
+        windows = as_boxes([organ.box for organ in organs]) - [2 * margin, 2 * margin, 0, 0]
         rows = []
-        for (organ, stage, area, _, far), (left, top, right, bottom) in zip(
+        for organ, (left, top, right, bottom) in zip(
             organs, clip(windows, self.size).astype(int).tolist(), strict=True
         ):
-            showing = owners[top:bottom, left:right] == organ
+            showing = owners[top:bottom, left:right] == organ.id
             if pixels := np.count_nonzero(showing):
-                x, y, width, height = cv2.boundingRect(showing.view(np.uint8))
-                box = left + x, top + y, left + x + width, top + y + height
-                rows.append((*box, organ, stage, min(1, pixels / area), far))
-        table = np.array(rows, float).reshape(-1, 8)
+                box = mask_box(showing) + np.tile([left, top], 2)
+                facts = min(1, pixels / organ.area), organ.far, organ.metres, *organ.size_mm
+                rows.append((*box, organ.id, organ.stage, *facts))
+        table = np.array(rows, float).reshape(-1, 11)
         ids, stages = table[:, 4:6].astype(np.int64).T
-        return Truth(as_boxes(table[:, :4]), ids, stages, table[:, 6], table[:, 7] > 0)
+        visibility, far, metres = table[:, 6:9].T
+        return Truth(as_boxes(table[:, :4]), ids, stages, visibility, far > 0, metres, table[:, 9:])
 
 
 def _composite(sheet: Array, owners: Array, picture: _Picture, corner: Array, scale: float) -> None:
@@ -179,6 +221,30 @@ def _composite(sheet: Array, owners: Array, picture: _Picture, corner: Array, sc
         clear, solid = transparency(pixels), (labels != EMPTY).view(np.uint8)
     paint_over(sheet[top:bottom, left:right], pixels, clear)
     cv2.copyTo(labels, solid, owners[top:bottom, left:right])
+
+
+def _lay(depths: Array, card: Array, corner: Array, scale: float) -> None:
+    """Put a card's depths, which are NaN where it is clear, over those behind it."""
+    zoom = np.column_stack([scale * np.eye(2), corner])
+    laid = cv2.warpAffine(
+        card, zoom, depths.shape[::-1], flags=cv2.INTER_NEAREST, borderValue=np.nan
+    )
+    np.copyto(depths, laid, where=laid > 0)
+
+
+def true_places(truths: Iterable[Truth]) -> dict[int, dict[str, float]]:
+    """By id, the place and size of each organ that ever shows."""
+    return {
+        organ: {
+            "metres": round(metres, 4),
+            "width_mm": round(width, 2),
+            "height_mm": round(height, 2),
+        }
+        for truth in truths
+        for organ, metres, (width, height) in zip(
+            truth.ids.tolist(), truth.metres.tolist(), truth.sizes_mm.tolist(), strict=True
+        )
+    }
 
 
 def true_counts(truths: Iterable[Truth], stages: tuple[str, ...]) -> dict[str, int]:

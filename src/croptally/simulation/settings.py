@@ -32,6 +32,12 @@ class RowSettings:
     # every organ crosses it, as counting rules need. Otherwise they run on out of view.
     whole_row: bool = False
     seed: int = 0
+    # The camera also measures depth, aligned with the picture.
+    depth: bool = False
+    # Its error in metres at 1 m, which grows with the square of the distance, as in stereo.
+    depth_noise: float = 0.005
+    # The share of the plants' pixels that get no depth.
+    depth_holes: float = 0.2
 
     def __post_init__(self) -> None:
         for name, value, choices in (("crop", self.crop, Crop), ("gait", self.gait, Gait)):
@@ -42,6 +48,8 @@ class RowSettings:
             ("fps", self.fps, (1, 240)),
             ("metres per second", self.metres_per_second, (0, 5)),
             ("shake", self.shake, (0, 10)),
+            ("depth noise", self.depth_noise, (0, 0.1)),
+            ("depth holes", self.depth_holes, (0, 1)),
             ("seed", self.seed, (0, 2**63)),
             *(("a side of the frame", side, SIDES) for side in self.frame_size),
         ):

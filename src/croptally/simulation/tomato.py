@@ -167,7 +167,8 @@ class Grower:
             axis = radius * turn(-swing * rng.uniform(0.1, 0.5))
             sprite = tomato_organs.fruit(ripe, radius * canvas.resolution, rng)
             shade = np.full(3, rng.uniform(0.9, 1.04))
-            canvas.stamp(sprite, centre, axis, tint=shade, stage=RED if ripe else GREEN)
+            stage = RED if ripe else GREEN
+            canvas.stamp(sprite, centre, axis, tint=shade, stage=stage, bulge=radius)
             scar = centre - 0.7j * axis
             sepals = tomato_organs.calyx(0.7 * radius * canvas.resolution, rng)
             canvas.stamp(sepals, scar, 0.7 * axis, squash=rng.uniform(0.5, 0.75), part=True)

@@ -1,5 +1,6 @@
 """Writing simulated rows and photos, whose truth is known."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +12,14 @@ from croptally.core.progress import Progress, silent
 from croptally.datasets.writing import NewPhoto, new_folder, write_dataset
 from croptally.simulation.noise import noisy_detections
 from croptally.simulation.photos import MIN_LABEL_VISIBILITY, photos
-from croptally.simulation.row import Row, true_counts
+from croptally.simulation.row import Row, true_counts, true_places
 from croptally.simulation.settings import Crop, RowSettings
 from croptally.tables.mot import write_mot
 
 __all__ = ["RowSettings", "Simulated", "simulate", "simulate_photos"]
 
 VIDEO, TRUTH, DETECTIONS, CLASSES = "row.mp4", "gt.txt", "det.txt", "classes.txt"
+PLACES = "places.json"
 MAX_PHOTOS = 100_000
 
 
@@ -54,6 +56,8 @@ def simulate(
             ((n, -1, each.boxes, each.scores, each.stages) for n, each in enumerate(found, 1)),
         )
         write_text(draft / CLASSES, "".join(f"{stage}\n" for stage in row.stages))
+        places = {"length": round(row.length, 4), "organs": true_places(truths)}
+        write_text(draft / PLACES, json.dumps(places))
     return Simulated(out / VIDEO, out / TRUTH, out / DETECTIONS, true_counts(truths, row.stages))
 
 
