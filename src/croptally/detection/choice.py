@@ -51,10 +51,11 @@ class CropWatch:
             return
         side = LONG_SIDES[self._looks % len(LONG_SIDES)]
         base = _base(self._threads)
-        found = base(frame, every_stage=True, long_side=side)
+        _, scores = base.stage_scores(frame, side)
         votes: dict[str, float] = dict.fromkeys(CROPS.values(), 0.0)
         best = 0.0
-        for stage, score in zip(found.stages, found.scores.tolist(), strict=True):
+        found = scores >= NOISE
+        for stage, score in zip(found.nonzero()[1], scores[found].tolist(), strict=True):
             if crop := CROPS.get(base.card.stages[stage]):
                 votes[crop] += score - NOISE
                 best = max(best, score)
