@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from croptally.core.detections import Detections
 from croptally.core.errors import ModelError
 from croptally.core.frames import Frame
 from croptally.detection import choice
@@ -20,12 +19,11 @@ class ScriptedBase:
     def __init__(self, script):
         self.script, self.looks = script, 0
 
-    def __call__(self, frame, **options):
+    def stage_scores(self, frame, long_side):
         self.looks += 1
         found = self.script(frame)
-        stages = np.array([self.card.stages.index(stage) for stage, _ in found], int)
-        scores = np.array([score for _, score in found], np.float32)
-        return Detections(np.tile(np.float32([0, 0, 9, 9]), (len(found), 1)), scores, stages)
+        scores = [[score * (stage == each) for each in self.card.stages] for stage, score in found]
+        return np.zeros((len(found), 4)), np.reshape(scores, (-1, len(self.card.stages)))
 
 
 def watched(monkeypatch, script, seconds=10):
