@@ -25,7 +25,11 @@ from .farm.scores import score_counts as score_counts
 from .metrics.evaluation import evaluate as evaluate
 from .metrics.tracking import score_tracks as score_tracks
 from .review.session import correct as correct
+from .review.session import rebuild as rebuild
+from .runs.cuts import Cuts as Cuts
+from .runs.groups import PlotTally as PlotTally
 from .runs.records import Organ as Organ
+from .runs.records import Plot as Plot
 from .runs.run import Run as Run
 from .runs.run import Tally as Tally
 from .runs.run import open_run as open_run

@@ -47,7 +47,7 @@ def test_it_can_be_recounted():
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda text: text.replace('"format":1', '"format":2', 1), "format 2 needs a newer"),
+        (lambda text: text.replace('"format":1', '"format":9', 1), "format 9 needs a newer"),
         (lambda text: text[:500], "damaged"),
         (lambda text: "[]", "not croptally's"),
     ],

@@ -34,8 +34,10 @@ from croptally.report.page import write_report
 from croptally.runs import layout
 from croptally.runs.draft import Draft
 from croptally.runs.exports import write_counts, write_tracks
+from croptally.runs.plots import Plots, as_plots
 from croptally.runs.records import Footage, Organ, Result
 from croptally.runs.run import Run, Tally
+from croptally.runs.scale import scaled
 
 NO_CROP = Notice(
     "no-crop", "Nothing was counted. The model may not fit this crop or this distance."
@@ -91,6 +93,7 @@ class Counter:
         stages: Sequence[str] = (),
         fps: float = DEFAULT_FPS,
         row_length: float | None = None,
+        plots: Plots | None = None,
         source: Source | None = None,
         fingerprint: str = "",
         settings: CountSettings | None = None,
@@ -99,6 +102,7 @@ class Counter:
         self._started = time.perf_counter()
         check_positive("the frame rate", fps)
         check_positive("the row length", row_length)
+        self._plots = as_plots(plots, row_length)
         settings = choose_settings(settings, **choices)
         self._detect: Callable[[Frame], Detections] | None = None
         self._card = model if isinstance(model, ModelCard) else None
@@ -271,7 +275,7 @@ class Counter:
         doubtful = list(survey.doubts.values()) @ (votes / votes.sum(1, keepdims=True))
         source = self._source
         notices = sorted((*source.notices, *survey.notices), key=lambda n: n.start_seconds or 0)
-        return Result(
+        result = Result(
             version=VERSION,
             created=datetime.now(UTC).replace(microsecond=0),
             complete=source.complete and not stopped,
@@ -290,7 +294,7 @@ class Counter:
             provider=self._detector.provider if self._detector else None,
             settings=self.settings.model_dump(),
             stages=self._stages,
-            row_metres=self._row_length,
+            plots=self._plots,
             focal_length=survey.focal_length and round(survey.focal_length, 1),
             left_out=len(behind),
             doubtful=dict(zip(self._stages, doubtful.round(2).tolist(), strict=True)),
@@ -301,6 +305,7 @@ class Counter:
             behind=tuple(behind),
             views=self._evidence.views({t: o.id for o in (*organs, *behind) for t in o.tracks}),
         )
+        return scaled(result, self._row_length)
 
     def _write(self, stopped: bool) -> Run:
         if not self._draft:

@@ -25,6 +25,7 @@ from croptally.detection.detector import Detector
 from croptally.media.footage import is_frame_folder, list_videos, open_footage
 from croptally.media.source import Footage
 from croptally.runs import layout
+from croptally.runs.plots import Plots
 from croptally.runs.run import Run, Tally, read_keyframes
 from croptally.runs.written import check_not_replaced
 from croptally.tables.mot import read_mot
@@ -42,6 +43,7 @@ class _Keywords(Choices, total=False):
     overwrite: bool
     video: bool
     row_length: float | None
+    plots: Plots | None
     detections: str | Path | None
     frame_size: Size | None
     fps: float | None
@@ -77,6 +79,7 @@ def count(
     overwrite: bool = False,
     video: bool = False,
     row_length: float | None = None,
+    plots: Plots | None = None,
     detections: str | Path | None = None,
     frame_size: Size | None = None,
     fps: float | None = None,
@@ -110,6 +113,7 @@ def count(
             used = getattr(settings.map, name) or earlier.settings["map"].get(name, ())
             settings = settings.changed({f"map.{name}": used})
         row_length = earlier.row_metres if row_length is None else row_length
+        plots = earlier.plots if plots is None else plots
     with naming_full_disk(Path(out or "")), ExitStack() as stack:
         source: Footage | BoxesAlone
         if footage is not None:
@@ -140,6 +144,7 @@ def count(
             stages=given.table.stage_names if given else (),
             fps=source.fps,
             row_length=row_length,
+            plots=plots,
             source=watched,
             fingerprint=fingerprint,
             settings=settings,

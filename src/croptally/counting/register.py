@@ -48,6 +48,7 @@ class Register:
         told = {
             "confidence": _rounded(track.confidence, 1e3),
             "position": _rounded(track.position, 1e5),
+            "along": _rounded(track.position, 1e5),
             "map_point": point and (_rounded(point[0], 10), _rounded(point[1], 10)),
             "depth": _rounded(track.depth, 1e3),
             "xyz": track.xyz and tuple(_rounded(value, 1e4) for value in track.xyz),

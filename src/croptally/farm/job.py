@@ -6,7 +6,6 @@ from functools import lru_cache
 from pathlib import Path
 
 from croptally.core.errors import CroptallyError, describe
-from croptally.core.files import write_text
 from croptally.counting.counter import load_detector
 from croptally.counting.footage import count
 from croptally.counting.settings import CountSettings
@@ -14,9 +13,10 @@ from croptally.detection.catalogue import AUTO
 from croptally.detection.detector import Detector
 from croptally.farm.records import applied
 from croptally.review.session import rebuild
-from croptally.runs import layout, written
+from croptally.runs import layout
 from croptally.runs.harvest import Harvest, read_harvest
 from croptally.runs.run import Run, is_run, open_run, read_result
+from croptally.runs.scale import remeasure
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,7 @@ def _follow(run: Run, task: Task) -> None:
     """A new length or harvest rule changes a run's files, but needs no new count."""
     remeasured = task.metres and task.metres != run.result.row_metres
     if remeasured:
-        result = run.result.model_copy(update={"row_metres": task.metres})
-        write_text(run.folder / layout.RESULT, result.model_dump_json())
-        written.record(run.folder, layout.RESULT)
+        remeasure(run.folder, task.metres)
     own = read_harvest(run)
     rule = applied(task.harvest, run.stages, own)
     if rule != own:

@@ -20,8 +20,10 @@ from croptally.runs.corrections import CorrectionLog
 from croptally.runs.exports import write_counts, write_tracks
 from croptally.runs.harvest import read_harvest, write_harvest
 from croptally.runs.layout import REPORT
+from croptally.runs.plots import Plots
 from croptally.runs.records import Organ, Result
 from croptally.runs.run import Run, read_result, revised_run
+from croptally.runs.scale import remeasure
 
 __all__ = ["REPORT", "Correction", "Review", "correct", "read_harvest", "rebuild"]
 
@@ -47,14 +49,27 @@ def correct(folder: str | Path, *corrections: Mapping[str, Any] | Correction) ->
     return review.run
 
 
-def rebuild(folder: str | Path, ready: Sequence[str] = (), ready_share: float | None = None) -> Run:
-    """Write a run's tables and report again. A rule for the harvest is kept for later reports."""
+def rebuild(
+    folder: str | Path,
+    ready: Sequence[str] = (),
+    ready_share: float | None = None,
+    *,
+    ready_ripeness: float | str | None = None,
+    row_length: float | None = None,
+    plots: Plots | None = None,
+) -> Run:
+    """Write a run's tables and report again. What is given is kept for later reports."""
     review = Review(Path(folder))
     if is_labelling(review.result):
         raise InputError(f"{folder}: holds frames to label, not a count")
-    if ready or ready_share is not None:
-        write_harvest(review.run, tuple(ready), ready_share)
-    review.write_files()
+    if row_length is not None or plots is not None:
+        remeasure(review.folder, row_length, plots)
+        review = Review(review.folder)
+    try:
+        if ready or ready_share is not None or ready_ripeness is not None:
+            write_harvest(review.run, tuple(ready), ready_share, ready_ripeness)
+    finally:
+        review.write_files()
     return review.run
 
 

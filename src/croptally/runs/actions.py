@@ -98,6 +98,22 @@ class MarkFrame(Action):
     reviewed: bool = True
 
 
+class SetCuts(Action):
+    """Cut ripeness into classes of your own. Earlier examples no longer move the cuts."""
+
+    action: Literal["cuts"] = "cuts"
+    classes: tuple[str, ...] = Field((), description="The least ripe first; by default, as before.")
+    cuts: tuple[float, ...] = Field((), description="One between each two classes, from 0 to 1.")
+
+
+class SetClass(Action):
+    """Put organs in a class of ripeness. The cuts move to fit these examples."""
+
+    action: Literal["class"] = "class"
+    organs: tuple[int, ...] = Field(min_length=1)
+    name: str
+
+
 class Undo(Action):
     """Take back the latest correction that still stands."""
 
@@ -120,6 +136,8 @@ Correction = Annotated[
     | AddMany
     | SetBox
     | MarkFrame
+    | SetCuts
+    | SetClass
     | Undo
     | Redo,
     Field(discriminator="action"),

@@ -1,13 +1,15 @@
-"""The files that users and their programs read: counts.json, organs.csv and tracks.txt."""
+"""The files that users and their programs read: counts.json, the tables and tracks.txt."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from operator import attrgetter
 from typing import Any
 
 from croptally.core.files import csv_bytes
 from croptally.runs import layout, written
+from croptally.runs.groups import PlotTally
 from croptally.runs.records import Organ
 from croptally.runs.run import Run, Tally
 from croptally.tables.sheets import added_columns
@@ -28,13 +30,21 @@ def summary(tally: Tally) -> dict[str, Any]:
         "ranges": tally.ranges,
         "left_out": tally.left_out,
         "corrected": tally.organs != result.organs,
+        "classes": tally.classes,
+        "cuts": tally.cuts.values if tally.cuts else (),
+        "plots": [_plot_fields(plot) for plot in tally.plots.values()],
         "warnings": [asdict(notice) for notice in result.warnings],
         **result.model_dump(mode="json", include=_COPIED),
     }
 
 
+def _plot_fields(tally: PlotTally) -> dict[str, Any]:
+    name, start, end = tally.plot
+    return asdict(tally) | {"plot": name, "from": start, "to": end}
+
+
 def write_counts(run: Run, spare: bool = False) -> None:
-    """Write counts.json and organs.csv, whose size follows the organs alone.
+    """Write counts.json and the tables, whose size follows the organs alone.
 
     Windows will not replace a table that is open in Excel. With `spare`, it is written beside.
     """
@@ -42,6 +52,8 @@ def write_counts(run: Run, spare: bool = False) -> None:
     with written.rewriting(folder, layout.COUNTS) as draft:
         text = json.dumps(summary(run), indent=2, ensure_ascii=False) + "\n"
         draft.write_bytes(text.encode(errors="replace"))
+    with suppress(*[PermissionError] * spare):
+        _write_plots(run)
     try:
         with written.rewriting(folder, layout.ORGANS) as draft:
             draft.write_bytes(table)
@@ -56,20 +68,53 @@ def write_counts(run: Run, spare: bool = False) -> None:
                 (folder / layout.SPARE_ORGANS).unlink()
 
 
+def _write_plots(run: Run) -> None:
+    if not run.plots:
+        if not written.changed(run.folder, [layout.PLOTS]):
+            (run.folder / layout.PLOTS).unlink(missing_ok=True)
+        return
+    header = [
+        "plot", "from", "to", "total", *run.stages, "per_metre", "sized", "width_mm", "height_mm",
+        "ripeness", *(f"class_{name}" for name in run.classes),
+    ]  # fmt: skip
+    rows = (
+        [
+            *each.plot, each.total, *each.stages.values(), each.per_metre, each.sized,
+            each.width_mm, each.height_mm, each.ripeness, *each.classes.values(),
+        ]
+        for each in run.plots.values()
+    )  # fmt: skip
+    with written.rewriting(run.folder, layout.PLOTS) as draft:
+        draft.write_bytes(csv_bytes(header, rows))
+
+
+def _measure_columns(run: Run) -> dict[str, Callable[[Organ], object]]:
+    """Only those that the run can have, so that a user's own column of that name stays theirs."""
+    columns: dict[str, Callable[[Organ], object]] = {}
+    if run.result.format > 1:
+        columns |= {name: attrgetter(name) for name in ("ripeness", "width_mm", "height_mm")}
+    if run.cuts:
+        columns["ripeness_class"] = run.class_of
+    if run.plots:
+        columns["plot"] = lambda organ: (plot := run.plot_of(organ)) and plot.name
+    return columns
+
+
 def _organ_table(run: Run) -> bytes:
-    stages, metres = run.result.stages, run.result.row_metres
+    stages, measures = run.result.stages, _measure_columns(run)
     header = [
         "id", "stage", "confidence", *(f"p_{stage}" for stage in stages), "position", "metres",
         "depth", "direction", "sightings", "first_seconds", "last_seconds",
-        "frame", "left", "top", "right", "bottom", "review",
+        "frame", "left", "top", "right", "bottom", "review", *measures,
     ]  # fmt: skip
     notes = added_columns(run.folder / layout.ORGANS, header)
+    notes.pop("ripeness_class", None)  # ours, of cuts that were undone
     rows = (
         [
             organ.id, organ.stage, organ.confidence, *organ.probabilities, organ.position,
-            round(organ.position * metres, 3) if metres and organ.position is not None else None,
+            organ.metres,
             organ.depth, organ.direction, organ.sightings, organ.first_seconds, organ.last_seconds,
-            organ.frame, *organ.box, organ.review,
+            organ.frame, *organ.box, organ.review, *(cell(organ) for cell in measures.values()),
             *(cells.get(str(organ.id)) for cells in notes.values()),
         ]
         for organ in run.organs

@@ -2,16 +2,22 @@
 
 import json
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from croptally.core.errors import InputError, RunError
 from croptally.core.files import write_text
-from croptally.runs.records import Record
-from croptally.runs.run import Run
+from croptally.runs.records import Organ, Record
+from croptally.runs.run import Run, Tally
 
 HARVEST = "harvest.json"
+
+
+class Readiness(NamedTuple):
+    organs: int  # that are ready to pick
+    share: float
+    met: bool
 
 
 class Harvest(Record):
@@ -20,6 +26,31 @@ class Harvest(Record):
     format: Literal[1] = 1
     stages: tuple[str, ...]
     share: float = Field(default=0.5, gt=0, le=1)
+    # A cut, or the least ripe of the grower's classes that is picked. It takes the place of the
+    # stages for each organ that has a ripeness.
+    ripeness: float | str | None = None
+
+    @property
+    def words(self) -> str:
+        """What a ready organ is."""
+        if isinstance(self.ripeness, str):
+            return f"{self.ripeness} or riper"
+        by_stage = " or ".join(self.stages)
+        return by_stage if self.ripeness is None else f"at a ripeness of {self.ripeness:g} or more"
+
+    def is_ready(self, organ: Organ, tally: Tally) -> bool:
+        if isinstance(self.ripeness, str):
+            if tally.cuts and (own := tally.class_of(organ)):
+                return self.ripeness in tally.cuts.classes[: tally.cuts.classes.index(own) + 1]
+        elif self.ripeness is not None and organ.ripeness is not None:
+            return organ.ripeness >= self.ripeness
+        return organ.stage in self.stages
+
+    def readiness(self, tally: Tally) -> Readiness:
+        """By the whole rule. The methods that take counts go by its stages alone."""
+        ready = sum(self.is_ready(organ, tally) for organ in tally.organs)
+        share = ready / max(1, tally.total)
+        return Readiness(ready, share, share >= self.share)
 
     def ready_count(self, counts: Mapping[str, int]) -> int:
         return sum(count for stage, count in counts.items() if stage in self.stages)
@@ -42,11 +73,18 @@ def read_harvest(run: Run) -> Harvest:
         raise RunError(f"{path}: damaged, or written by a newer croptally") from error
     # The run may have been counted again since, by a model with other stages.
     stages = tuple(filter(None, (_stage_named(run, name) for name in stored.stages)))
-    return Harvest(stages=stages or run.ready_stages, share=stored.share)
+    gone = isinstance(stored.ripeness, str) and stored.ripeness not in run.classes
+    ripeness = None if gone else stored.ripeness
+    return Harvest(stages=stages or run.ready_stages, share=stored.share, ripeness=ripeness)
 
 
-def write_harvest(run: Run, stages: tuple[str, ...] = (), share: float | None = None) -> None:
-    """Change the stages, the share or both."""
+def write_harvest(
+    run: Run,
+    stages: tuple[str, ...] = (),
+    share: float | None = None,
+    ripeness: float | str | None = None,
+) -> None:
+    """Change what is given. Stages, given without a ripeness, end the use of one."""
     named = [_stage_named(run, name) for name in stages]
     if None in named:
         unknown = stages[named.index(None)]
@@ -55,7 +93,17 @@ def write_harvest(run: Run, stages: tuple[str, ...] = (), share: float | None = 
         raise InputError(f"the ready share must be above 0 and at most 1 (0.7 is 70%), not {share}")
     before = read_harvest(run)
     chosen = tuple(stage for stage in run.stages if stage in named)
-    harvest = Harvest(stages=chosen or before.stages, share=share or before.share)
+    if isinstance(ripeness, str):
+        if not run.cuts:
+            raise InputError(f"{run.folder}: has no classes of ripeness; cut it into some first")
+        ripeness = run.cuts.named(ripeness)
+    elif ripeness is None:
+        ripeness = None if chosen else before.ripeness
+    elif not 0 <= ripeness <= 1:
+        raise InputError(f"a ripeness is from 0 to 1 (0.7 is 70%), not {ripeness}")
+    harvest = Harvest(
+        stages=chosen or before.stages, share=share or before.share, ripeness=ripeness
+    )
     write_text(run.folder / HARVEST, harvest.model_dump_json(indent=2) + "\n")
 
 

@@ -17,6 +17,7 @@ CORRECTIONS = "corrections.jsonl"
 # Made from both, and made again after a correction.
 COUNTS = "counts.json"
 ORGANS = "organs.csv"
+PLOTS = "by-plot.csv"
 TRACKS = "tracks.txt"
 REPORT = "report.html"
 SPARE_ORGANS = "organs.new.csv"  # where Windows keeps a count from replacing an open organs.csv
@@ -26,7 +27,7 @@ DIGESTS = ".written.json"  # of each file, as it was written
 # All that counting writes. The result comes last, since it marks the folder as a run.
 WRITTEN = (
     DETECTIONS, KEYFRAMES, CLASSES, VIDEO, PICTURES, VIEWS, ORGANS, SPARE_ORGANS, TRACKS, REPORT,
-    COUNTS, RESULT,
+    PLOTS, COUNTS, RESULT,
 )  # fmt: skip
 
 # While a count is under way: its files so far, and the lock that says that it is alive.

@@ -1,7 +1,7 @@
-"""The records of a run folder, format 1."""
+"""The records of a run folder."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -34,6 +34,22 @@ class Organ(Record):
     xyz: tuple[float, float, float] | None = None  # on the map's axes
     direction: int | None = None
     review: Literal["", "checked", "changed", "added"] = ""
+    # In shares of the camera's travel: its place from the camera's first position, which may lie
+    # past 0 or 1, and its width and height where parallax gave them.
+    along: float | None = None
+    extent: tuple[float, float] | None = None
+    metres: float | None = None
+    width_mm: float | None = None
+    height_mm: float | None = None
+    ripeness: float | None = None  # by its colour: 0 is unripe, and 1 fully ripe
+
+
+class Plot(NamedTuple):
+    """A stretch of the row, in metres from the camera's first position."""
+
+    name: str
+    start: float
+    end: float
 
 
 class View(Record):
@@ -65,7 +81,7 @@ class Footage(Record):
 class Result(Record):
     """The model's own result, stored as `result.json` and never changed by a correction."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # in 1, `along` runs from the first organ to the last
     version: str
     created: datetime
     complete: bool
@@ -74,7 +90,9 @@ class Result(Record):
     provider: str | None = None  # ONNX Runtime's, where a Detector ran
     settings: dict[str, Any]
     stages: tuple[str, ...]
-    row_metres: float | None = None
+    row_metres: float | None = None  # the camera's travel, as given or as depth measured it
+    by_depth: bool = False  # whether a depth camera gave the sizes
+    plots: tuple[Plot, ...] = ()  # in their order along the row
     left_out: int = 0  # the number of `behind`, which is all that release 0.1 stored of them
     focal_length: float | None = None  # in source pixels, as the map found it
     # By stage, the expected number of real organs among the tracks too doubtful to count.

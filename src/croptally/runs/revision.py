@@ -10,9 +10,11 @@ import numpy as np
 from croptally.core.boxes import Array, centres, clip, sides
 from croptally.core.errors import InputError
 from croptally.runs import actions
+from croptally.runs.cuts import DEFAULT_CUTS, Cuts, checked_cuts, fitted_cuts
 from croptally.runs.records import Box, Organ, Result, View
 
 MIN_BOX_PIXELS = 2
+MEASURES = "extent", "width_mm", "height_mm"
 # A live count goes on numbering its organs, so those added to an unfinished run start far above.
 FIRST_ID_WHILE_COUNTING = 1_000_001
 
@@ -36,6 +38,9 @@ class Revision:
         self.behind = {organ.id: organ for organ in result.behind}
         self.rejected: dict[int, Organ] = {}
         self.reviewed_frames: dict[int, bool] = {}
+        self.examples: dict[int, str] = {}  # organs that a grower put in a class
+        self._cuts: dict[str, Cuts] = {}  # as last "set", and as "fitted" to the examples since
+        self._fitted_to: dict[int, str] = {}
         self.original = self.organs | self.behind
         # An id is never given twice, even after an undo.
         self.next_id = max(self.original, default=0) + 1
@@ -46,6 +51,10 @@ class Revision:
         self._views = {view.frame: view for view in result.views}  # with rejected organs' boxes
         self._drawn: dict[tuple[int, int], bool] = {}  # by frame and organ: a reviewer's exact box
         self._changes: list[Change] = []
+
+    @property
+    def cuts(self) -> Cuts | None:
+        return self._cuts.get("fitted")
 
     def find(self, id_: int) -> Organ | None:
         """Whether it is counted, left out or rejected."""
@@ -120,6 +129,29 @@ class Revision:
                 self._rebox(self._organ(id_), self._view(frame), box and self._inside(box), exact)
             case actions.MarkFrame(frame=frame, reviewed=reviewed):
                 self._set(self.reviewed_frames, self._view(frame).frame, reviewed or None)
+            case actions.SetCuts(classes=classes, cuts=values):
+                self._cut(checked_cuts(classes or (self.cuts or DEFAULT_CUTS).classes, values))
+            case actions.SetClass(organs=ids, name=name):
+                self._classify(ids, name)
+
+    def _cut(self, cuts: Cuts) -> None:
+        for key in "set", "fitted":
+            self._set(self._cuts, key, cuts)
+        for id_, name in list(self.examples.items()):
+            self._set(self._fitted_to, id_, None)
+            self._set(self.examples, id_, name if name in cuts.classes else None)
+
+    def _classify(self, ids: tuple[int, ...], name: str) -> None:
+        cuts = self._cuts.get("set", DEFAULT_CUTS)
+        for id_ in ids:
+            for table in self.examples, self._fitted_to:
+                self._set(table, self._organ(id_).id, cuts.named(name))
+        examples = (
+            (organ.ripeness, named)
+            for id_, named in self._fitted_to.items()
+            if (organ := self.organs.get(id_)) and organ.ripeness is not None
+        )
+        self._set(self._cuts, "fitted", fitted_cuts(cuts, examples))
 
     def _take(self, id_: int) -> Organ:
         """Take an organ from wherever it is, to put it elsewhere."""
@@ -152,7 +184,10 @@ class Revision:
                     self._draw(frame, keeper.id, box)
                     self._set(self._drawn, (frame, keeper.id), self._drawn.get((frame, other.id)))
                 self._draw(frame, other.id, None)
+        sized = next((organ for organ in organs if organ.extent or organ.width_mm), keeper)
         joined = {
+            **{name: getattr(sized, name) for name in MEASURES},
+            "ripeness": next((o.ripeness for o in organs if o.ripeness is not None), None),
             "tracks": tuple(track for organ in organs for track in organ.tracks),
             "sightings": sum(organ.sightings for organ in organs),
             "first_seconds": min(organ.first_seconds for organ in organs),
@@ -202,27 +237,32 @@ class Revision:
                 key=lambda organ: np.hypot(*centres(np.array(view.boxes[organ.id])) - middle),
                 default=None,
             )
-            return {"position": nearest.position if nearest else None}
+            return nearest.model_dump(include={"position", "along", "metres"}) if nearest else {}
         point = np.reshape(view.pose, (2, 3)) @ [*centres(np.array(box)), 1]
         place: dict[str, Any] = {"map_point": tuple(point.round(1).tolist())}
-        points, positions, gradient = self._row
+        points, places, gradients = self._row
         if len(points):
             anchor = np.hypot(*(points - point).T).argmin()
-            position = positions[anchor] + gradient @ (point - points[anchor])
-            place["position"] = round(float(np.clip(position, 0, 1)), 5)
+            position, along = (places[anchor] + (point - points[anchor]) @ gradients).tolist()
+            place["position"] = round(min(max(position, 0), 1), 5)
+            if self.result.format == 1:
+                along = place["position"]
+            if any(organ.along is not None for organ in self.result.organs[:1]):
+                place["along"] = round(along, 5)
+                place["metres"] = (length := self.result.row_metres) and round(along * length, 3)
         return place
 
     @cached_property
     def _row(self) -> tuple[Array, Array, Array]:
-        """The model's organs on the map, their positions, and how position grows across the map."""
+        """The model's organs on the map, their `position` and `along`, and how those grow there."""
         rows = [
-            (*organ.map_point, organ.position)
+            (*organ.map_point, organ.position, organ.along or 0)
             for organ in self.result.organs
             if organ.map_point and organ.position is not None
         ]
-        table = np.reshape(rows, (-1, 3))
+        table = np.reshape(rows, (-1, 4))
         spread = table - table[:1]
-        return table[:, :2], table[:, 2], np.linalg.lstsq(spread[:, :2], spread[:, 2])[0]
+        return table[:, :2], table[:, 2:], np.linalg.lstsq(spread[:, :2], spread[:, 2:])[0]
 
     @cached_property
     def _frames_of(self) -> dict[int, set[int]]:
