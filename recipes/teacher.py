@@ -46,11 +46,11 @@ def propose(detector, photo):
     image, zooms, looks = read_photo(photo.path), ZOOMS[photo.source], []
     for zoom, mirrored in zip(zooms, (True, False), strict=True):
         pixels = cv2.resize(cv2.flip(image, 1) if mirrored else image, None, fx=zoom, fy=zoom)
-        found = detector(ArrayFrame.of(pixels), long_side=max(pixels.shape))
-        boxes = found.boxes / zoom
+        boxes, scores = detector.stage_scores(ArrayFrame.of(pixels), max(pixels.shape))
+        boxes /= zoom
         if mirrored:
             boxes[:, [2, 0]] = photo.size[0] - boxes[:, [0, 2]]
-        looks.append((boxes, found.scores, found.stages))
+        looks.append((boxes, scores.max(1), scores.argmax(1)))
     (far, far_scores, _), (boxes, scores, stages) = looks
     scores = (scores + ((geometry.iou(boxes, far) > 0.5) * far_scores).max(1, initial=0)) / 2
     new = (scores >= LEAST_SCORE) & _clear_of_labels(boxes, photo)
