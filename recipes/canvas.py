@@ -1,6 +1,7 @@
 """A picture built in layers, which knows what still shows of each organ."""
 
 import math
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -82,6 +83,14 @@ class Canvas:
             under = cv2.multiply(under, cv2.merge([light] * 3), dtype=cv2.CV_8U)
         self.image[rows, columns] = cv2.blendLinear(part[..., :3], under, alpha, 1 - alpha)
         self.owners[rows, columns][alpha > 0.5] = self._add(stage, whole_area) if stage else 0
+
+    @contextmanager
+    def behind(self, front):
+        """What is drawn meanwhile goes behind the pixels that `front` marks with 1."""
+        before, alpha = self.image.copy(), cv2.blur(front.astype(np.float32), (3, 3))
+        yield
+        self.image = cv2.blendLinear(before, self.image, alpha, 1 - alpha)
+        self.owners[front > 0] = 0
 
     def stem(self, points, width, colour):
         """A stalk through three points, lit from one side."""

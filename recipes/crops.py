@@ -62,7 +62,7 @@ class Recipe:
 RECIPES = {
     "base": Recipe(
         stages=("flower", "green", "red", "unripe", "ripe", "apple", "pear", "cherry", "grape"),
-        mixes=((TOMATO, 41), (STRAWBERRY, 40), (APPLE, 7), (PEAR, 4), (CHERRY, 5), (GRAPE, 2.5)),
+        mixes=((TOMATO, 48), (STRAWBERRY, 25), (APPLE, 11), (PEAR, 5), (CHERRY, 7), (GRAPE, 4)),
         time_share=0.5,
         scored_on=(
             *("greenhouse-tomato", "plant-factory-tomato", "strawberry"),

@@ -7,7 +7,7 @@ scene is one or more photos with their fruit repainted, under pasted bunches, st
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 
 import cv2
 import numpy as np
@@ -21,6 +21,7 @@ from recipes.cutouts import cut_out_all
 
 SIDE = 384
 MOST_PHOTOS = 6
+DEEP_SHARE = 0.3  # of the bunches, which hang behind the photo's own leaves
 # The least and the most zoom, which bring a set's fruit and leaves to the sizes met in use.
 ZOOMS = {
     "greenhouse-tomato": (0.5, 2.0),
@@ -39,7 +40,7 @@ SIZES = {"tomato": (17, 220), "ripe": (15, 130), "unripe": (13, 90), "grape": (7
 ORCHARD_SIZES = (16, 110)
 ORCHARD_FRUIT = ("apple", "pear", "cherry")
 
-_pixels = lru_cache(1500)(read_photo)
+_pixels = cache(read_photo)  # all the sets take 2.2 GB
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,9 @@ class Composer:
                     canvas.image = cv2.GaussianBlur(canvas.image, (0, 0), rng.uniform(0.7, 2))
                 if "grape" in mix.fruit:
                     self._grapes(canvas, size, rng)
+                elif rng.random() < DEEP_SHARE:
+                    with canvas.behind(_lit_foliage(canvas, size, rng)):
+                        self._bunch(canvas, mix.fruit, size, rng)
                 else:
                     self._bunch(canvas, mix.fruit, size, rng)
         if rng.random() < mix.flowering:
@@ -259,6 +263,15 @@ def _pack(count, dense, rng):
         if np.hypot(*(places - place).T).min() > 0.5 and not (dense and abs(place[0]) > 1.8):
             places = np.vstack([places, place])
     return rng.permutation(places)
+
+
+def _lit_foliage(canvas, size, rng):
+    """The brightest of what is green, which is mostly what is in front. It has real edges."""
+    smooth = cv2.GaussianBlur(canvas.image, (0, 0), 1 + size / 60)
+    red, green, blue = cv2.split(smooth)
+    bright = green > np.quantile(green[::4, ::4], rng.uniform(0.5, 0.8))
+    front = (bright & (green > red) & (green > 1.2 * blue) & (canvas.owners == 0)).view(np.uint8)
+    return cv2.medianBlur(front, 5)
 
 
 def _unripe_organs(photo):

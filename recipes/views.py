@@ -27,8 +27,9 @@ LEAST_CONTRAST = 4.0  # the deviation of the levels in a box, below which nothin
 class Views(data.IterableDataset):
     """`recipe` is a crops.Recipe. An organ that is doubtful, or of no stage of its, is ignored."""
 
-    def __init__(self, composer, recipe, seed):
+    def __init__(self, composer, recipe, seed, batch_scale=1):
         self.composer, self.recipe, self.seed = composer, recipe, seed
+        self.shapes = [(count * batch_scale, side, zoom) for count, side, zoom in SHAPES]
 
     def __iter__(self):
         cv2.setNumThreads(0)
@@ -36,7 +37,7 @@ class Views(data.IterableDataset):
         rng = np.random.default_rng((*self.seed, worker.id if worker else 0))
         scenes = deque((self._scene(rng) for _ in range(LEAST_SCENES)), MOST_SCENES)
         while True:
-            for count, side, zoom in SHAPES:
+            for count, side, zoom in self.shapes:
                 scenes.extend(self._scene(rng) for _ in range(count // VIEWS_PER_SCENE))
                 # Newer scenes come up more often, so that all are seen about equally.
                 chosen = [scenes[int(len(scenes) * rng.random() ** 0.5)] for _ in range(count)]

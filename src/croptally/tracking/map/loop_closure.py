@@ -38,13 +38,14 @@ class LoopClosure:
         # An organ glimpsed just where the camera turns must be in some view too.
         glimpsed = organs["id"][is_reliable(organs) & (organs["sightings"] > 1)]
         if novelty >= 1 or self._views.due(pose, glimpsed):
-            fields = organs["point"], organs["covariance"], organs["box"]
             view = View(
                 pose,
                 self._window.camera,
                 self._views.odometer(pose),
                 organs["id"].copy(),
-                *(values.astype(np.float32) for values in fields),
+                organs["point"].astype(np.float32),
+                organs["covariance"].astype(np.float32),
+                organs["box"].astype(np.float32),
                 organs["sighting"] >= 0,
             )
             view.covers = novelty >= 1

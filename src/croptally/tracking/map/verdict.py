@@ -35,7 +35,7 @@ def merits(scores: Array, thresholds: tuple[float, ...]) -> Array:
 
 def suitability(organs: Array, size: Size, long_sides: Sequence[int]) -> Array:
     """(n, looks): how well each size of search suits each organ, where the best has 1."""
-    pixels = np.sqrt(areas(organs["box"]))[:, None] / max(size) * (long_sides or [np.inf])
+    pixels = np.outer(np.sqrt(areas(organs["box"])) / max(size), long_sides or np.inf)
     suited = np.interp(pixels / parameters.PLAIN_PIXELS, (0.5, 1), (0.1, 1))
     return suited / suited.max(1, keepdims=True)
 
