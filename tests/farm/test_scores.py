@@ -83,6 +83,23 @@ def test_the_command_prints_the_table_and_json(runs, tmp_path):
     assert printed["stages"]["growing"]["pooled"]["accuracy"] == 0.8
 
 
+def test_bias_rmse_and_r_squared_are_printed_and_drawn(runs, tmp_path, croptally):
+    command = "score-counts", table_6(tmp_path / "manual.csv"), runs
+    ripe = json.loads(croptally(*command, "--json").out)["stages"]["ripe"]
+    # The errors are -8, -6, -7, -9 and -6.
+    assert (ripe["bias"], ripe["rmse"]) == pytest.approx((-7.2, (266 / 5) ** 0.5))
+    assert ripe["r_squared"] == pytest.approx(210.6**2 / (222.8 * 205.2))
+    printed = croptally(*command, "--plot", tmp_path / "new/plot.svg").out
+    assert "ripe -7.2 7.3 0.970" in " ".join(printed.split())
+    assert "bias -7.2, RMSE 7.3, R² 0.97" in (tmp_path / "new/plot.svg").read_text("utf-8")
+    assert ".png, .svg or .pdf" in croptally(*command, "--plot", tmp_path / "manual.csv").err
+
+
+def test_two_videos_have_no_r_squared(runs, tmp_path):
+    total = score_counts(write(tmp_path / "m.csv", "video,ripe\nbed1,80\nbed2,61\n"), runs).total
+    assert (total.bias, total.r_squared) == (1, None)
+
+
 def test_a_blank_is_left_out_and_a_zero_is_not(runs, tmp_path):
     text = "\ufeffCounts of May\r\nVIDEO;ripe;Over_ripe;rip\r\nbed2;70;0;1\r\nbed1;;20;1\r\n"
     scores = score_counts(write(tmp_path / "manual.csv", text), runs)

@@ -49,6 +49,9 @@ def score_tracks(
 def score_counts(
     table: Annotated[Path, Argument(help="A CSV with a row a video and a column a stage.")],
     runs: Annotated[list[Path], Argument(help="Run folders, or folders of them.")],
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw a scatter plot: a .png, .svg or .pdf.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score runs against manual counts, pooled and per video."""
@@ -57,6 +60,10 @@ def score_counts(
     score = scores.score_counts(table, runs)
     for column in score.unused_columns:
         typer.echo(f"Warning: '{column}' is not a stage of these runs, and is left out.", err=True)
+    if plot:
+        from croptally.farm.scatter import write_scatter
+
+        write_scatter(plot, score)
     means = score.mean_pooled_accuracy, score.mean_per_video_accuracy
     if as_json:
         summary = {
@@ -67,7 +74,7 @@ def score_counts(
         }
         print(json.dumps(summary))
         return
-    stages = [*score.stages.items(), *[("total", score.total)] * (len(score.stages) > 1)]
+    stages = score.with_total
     print_table(
         ("video", "stage", "manual", "counted", "error", "accuracy"),
         (
@@ -75,6 +82,14 @@ def score_counts(
             for video in score.total.videos
             for name, stage in stages
             if video in stage.videos
+        ),
+    )
+    print()
+    print_table(
+        ("stage", "bias", "RMSE", "R²"),
+        (
+            (name, f"{each.bias:+.1f}", f"{each.rmse:.1f}", _decimal(each.r_squared))
+            for name, each in stages
         ),
     )
     print()
@@ -96,6 +111,10 @@ def _percent(share: float | None, sign: str = "") -> str:
     return "-" if share is None else f"{share:{sign}.1%}"
 
 
+def _decimal(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
 def _fields(agreement: Agreement) -> dict[str, object]:
     return asdict(agreement) | {
         "signed_error": agreement.signed_error,
@@ -107,5 +126,8 @@ def _stage_fields(stage: StageScore) -> dict[str, object]:
     return {
         "pooled": _fields(stage.pooled),
         "per_video_accuracy": stage.per_video_accuracy,
+        "bias": stage.bias,
+        "rmse": stage.rmse,
+        "r_squared": stage.r_squared,
         "videos": {video: _fields(agreement) for video, agreement in stage.videos.items()},
     }

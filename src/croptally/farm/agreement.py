@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import fmean
+from math import sqrt
+from statistics import correlation, fmean
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,30 @@ class StageScore:
     def per_video_accuracy(self) -> float | None:
         return _mean([video.accuracy for video in self.videos.values()])
 
+    @property
+    def manual(self) -> list[int]:
+        return [video.manual for video in self.videos.values()]
+
+    @property
+    def counted(self) -> list[int]:
+        return [video.counted for video in self.videos.values()]
+
+    @property
+    def bias(self) -> float:
+        """In organs a video; above 0 is an overcount."""
+        return fmean(self.counted) - fmean(self.manual)
+
+    @property
+    def rmse(self) -> float:
+        return sqrt(fmean((video.counted - video.manual) ** 2 for video in self.videos.values()))
+
+    @property
+    def r_squared(self) -> float | None:
+        """Of the best straight line. None under three videos, or where a count never varies."""
+        if len(self.videos) < 3 or min(len(set(self.manual)), len(set(self.counted))) < 2:
+            return None
+        return correlation(self.manual, self.counted) ** 2
+
 
 @dataclass(frozen=True)
 class CountScores:
@@ -58,6 +83,11 @@ class CountScores:
             for video, agreement in stage.videos.items():
                 parts.setdefault(video, []).append(agreement)
         return StageScore({video: _sum(agreements) for video, agreements in parts.items()})
+
+    @property
+    def with_total(self) -> list[tuple[str, StageScore]]:
+        """The stages, and then their total where there are several."""
+        return [*self.stages.items(), *[("total", self.total)] * (len(self.stages) > 1)]
 
     @property
     def mean_pooled_accuracy(self) -> float | None:

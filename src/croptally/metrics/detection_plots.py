@@ -1,23 +1,18 @@
 """Detection scores as PNG pictures."""
 
-import io
-import warnings
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 
 from croptally.metrics.detection import CONFIDENCES, RECALLS, DetectionScores
+from croptally.metrics.figures import encoded, styled
 
 MAX_STAGES_DRAWN = 30
-# Matplotlib's own font has no Chinese, Japanese or Korean letters.
-FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "WenQuanYi Micro Hei", "Microsoft YaHei", "PingFang SC")
 
 
 def curves_picture(scores: DetectionScores, colours: Mapping[str, tuple[int, int, int]]) -> bytes:
-    with rc_context(_style()):
+    with styled():
         figure = Figure(figsize=(6.4, 5), layout="constrained")
         axes = figure.subplots()
         lines, labels = [], []
@@ -30,7 +25,7 @@ def curves_picture(scores: DetectionScores, colours: Mapping[str, tuple[int, int
         axes.set(title=title, xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
         axes.grid(alpha=0.3)
         axes.legend(lines, labels, loc="lower left")
-        return _png(figure)
+        return encoded(figure)
 
 
 def confidence_picture(
@@ -38,7 +33,7 @@ def confidence_picture(
 ) -> bytes:
     """Precision, recall and F1 against the threshold, as in the cabbage paper's Figure 9."""
     drawn = dict(list(scores.by_stage.items())[:MAX_STAGES_DRAWN])
-    with rc_context(_style()):
+    with styled():
         figure = Figure(figsize=(13, 4.2), layout="constrained")
         for row, title in enumerate(("Precision", "Recall", "F1")):
             axes = figure.add_subplot(1, 3, row + 1)
@@ -49,7 +44,7 @@ def confidence_picture(
             axes.grid(alpha=0.3)
         labels = [f"{name}: {s.f1:.2f} at {s.best_f1_threshold:.2f}" for name, s in drawn.items()]
         axes.legend(axes.lines, labels, title="best F1")
-        return _png(figure)
+        return encoded(figure)
 
 
 def confusion_picture(scores: DetectionScores) -> bytes:
@@ -58,7 +53,7 @@ def confusion_picture(scores: DetectionScores) -> bytes:
     shown = [*np.sort(busiest), -1]
     counts, names = counts[np.ix_(shown, shown)], [scores.stages[n] for n in shown[:-1]]
     shares = counts / counts.sum(1, keepdims=True).clip(1)
-    with rc_context(_style()):
+    with styled():
         figure = Figure(figsize=(4 + 0.5 * len(shown),) * 2, layout="constrained")
         axes = figure.subplots()
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
@@ -68,18 +63,4 @@ def confusion_picture(scores: DetectionScores) -> bytes:
         axes.set_xticks(range(len(shown)), [*names, "missed"], rotation=30, ha="right")
         axes.set_yticks(range(len(shown)), [*names, "nothing"])
         axes.set(title="At the unbiased thresholds", xlabel="detected", ylabel="labelled")
-        return _png(figure)
-
-
-def _style() -> dict[Any, Any]:
-    installed = set(font_manager.get_font_names())
-    # A dollar sign in a stage's name is not mathematics.
-    return {"font.family": [font for font in FONTS if font in installed], "text.parse_math": False}
-
-
-def _png(figure: Figure) -> bytes:
-    data = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(data, format="png", dpi=120)
-    return data.getvalue()
+        return encoded(figure)
