@@ -13,6 +13,7 @@ NoticeKind = Literal[
     "damaged",
     "stopped",
     "no-crop",
+    "no-depth",
     "uncounted",
 ]
 

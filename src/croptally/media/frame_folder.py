@@ -1,46 +1,46 @@
 """A folder of numbered frames."""
 
-from collections.abc import Generator, Iterator
+import re
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from croptally.core.boxes import Array, fit
+from croptally.core.boxes import Array
 from croptally.core.errors import InputError
-from croptally.core.frames import ArrayFrame, Frame
+from croptally.core.frames import Frame, Intrinsics
 from croptally.core.notices import Notice
 from croptally.media.ahead import work_ahead
+from croptally.media.calibration import find_calibration
 from croptally.media.decoded import check_frame_size
+from croptally.media.depth import unused_depth
+from croptally.media.depth_series import depth_files, depth_folders, depth_readers
 from croptally.media.photos import list_photos, photo_size, read_photo
 from croptally.media.series import colour_series, in_time_order
 from croptally.media.source import DEFAULT_FPS, Footage
+from croptally.media.stills import StillFrame, preview_side
 from croptally.media.tags import photo_origin
 
 # Where the frames lie in a sequence that also holds its detections or labels.
-_INNER_FOLDERS = ("frames", "img1", "rgb", "color")
-_PREVIEW_SIDE = 960  # a JPEG is decoded three times as fast at half its size
+_INNER_FOLDERS = ("frames", "img1", "rgb", "color", "colour")
+_BESIDE_DEPTH = re.compile(r"(?!.*depth).*(rgb|colou?r|im(a)?ge?s?|frames)", re.IGNORECASE)
 
 
 def list_frames(folder: Path) -> list[Path]:
     """The colour photos with a number in their name, in the order of their numbers or times."""
-    for place in (folder, *(folder / name for name in _INNER_FOLDERS)):
+    for place in _places(folder):
         if frames := [path for path in list_photos(place) if any(map(str.isdigit, path.stem))]:
             return in_time_order(colour_series(frames))
     return []
 
 
-@dataclass(eq=False)
-class _PreviewedFrame(ArrayFrame):
-    """Its pixels may be shrunk. The photo is read again for a caller who needs more."""
-
-    path: Path
-
-    def rgb(self, long_side: int | None = None) -> Array:
-        if fit(self.size, long_side)[0] > self.pixels.shape[1]:
-            self.pixels = read_photo(self.path)
-        return super().rgb(long_side)
+def _places(folder: Path) -> Iterator[Path]:
+    yield folder
+    inner = sorted(folder.glob("[!.]*/"))
+    yield from (path for name in _INNER_FOLDERS for path in inner if path.name.lower() == name)
+    if depth_folders(folder):
+        yield from (path for path in inner if _BESIDE_DEPTH.match(path.name))
 
 
 class FrameFolder(Footage):
@@ -54,14 +54,26 @@ class FrameFolder(Footage):
         self.size = photo_size(first).upright
         check_frame_size(self.size, first)
         self.recorded, self.latitude, self.longitude = photo_origin(first)
-        large = max(self.size) >= 2 * _PREVIEW_SIDE and first.suffix.lower() in (".jpg", ".jpeg")
-        self._long_side = _PREVIEW_SIDE if large and not exact else None
+        is_jpeg = first.suffix.lower() in (".jpg", ".jpeg")
+        self._long_side = preview_side(self.size, exact) if is_jpeg else None
+        self._intrinsics: Intrinsics | None = None
+        self._depths: dict[int, Callable[[], Array]] = {}
+        self._remarks: list[Notice] = []
+        try:
+            calibration = find_calibration(folder, self.size)
+            self._intrinsics = calibration.intrinsics
+            self._depths = depth_readers(
+                folder, self._paths, self.size, calibration.metres_per_unit
+            )
+        except InputError as fault:
+            if depth_files(folder, self._paths):
+                self._remarks.append(unused_depth(str(fault)))
         self._lost: list[int] = []
         self._frames = self._read(threads)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        notices = []
+        notices = [*self._remarks]
         for _, pairs in groupby(enumerate(self._lost), lambda pair: pair[1] - pair[0]):
             run = [index for _, index in pairs]
             names = " to ".join(self._paths[index].name for index in sorted({run[0], run[-1]}))
@@ -101,4 +113,7 @@ class FrameFolder(Footage):
             pixels = read_photo(path, self._long_side)
         except InputError:
             return None
-        return _PreviewedFrame(index, index / self.fps, self.size, pixels, path)
+        readers = partial(read_photo, path), self._depths.get(index)
+        return StillFrame(
+            index, index / self.fps, self.size, pixels, *readers, intrinsics=self._intrinsics
+        )

@@ -8,19 +8,24 @@ from pathlib import Path
 from statistics import fmean, pstdev
 
 from croptally.core.errors import InputError
+from croptally.media.depth import OTHER_SUBJECT
 from croptally.media.photos import open_photo
 
 _DECIMAL = re.compile(r"(?<![\d.])(\d+)\.(\d+)(?!\.?\d)")
-_NUMBER = re.compile(r"((?<![\d.])\d+\.\d+(?!\.?\d)|\d+)")
-_NOT_COLOUR = re.compile(r"depth|disparity|infrared|mask|confidence|(?<![a-z])n?ir(?![a-z])")
+NUMBER = re.compile(r"((?<![\d.])\d+\.\d+(?!\.?\d)|\d+)")
+_NOT_COLOUR = re.compile(f"depth|{OTHER_SUBJECT}")
 _MAX_SERIES = 16  # with more, the names are not patterns
+
+
+def series_of(path: Path) -> str:
+    return NUMBER.sub("#", path.stem.casefold()) + path.suffix.lower()
 
 
 def colour_series(photos: list[Path]) -> list[Path]:
     """Leaves out the depth, infrared or mask pictures that are saved beside the colour ones."""
     series = defaultdict(list)
     for photo in photos:
-        series[_NUMBER.sub("#", photo.stem.casefold()) + photo.suffix.lower()].append(photo)
+        series[series_of(photo)].append(photo)
     if not 1 < len(series) <= _MAX_SERIES:
         return photos
     # By the name too, since depth is often saved in false colours.
@@ -45,7 +50,7 @@ def in_time_order(photos: list[Path]) -> list[Path]:
         return photos
 
     def key(photo: Path) -> list[str | Decimal]:
-        pieces = _NUMBER.split(photo.stem.casefold())
+        pieces = NUMBER.split(photo.stem.casefold())
         return [Decimal(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
 
     return sorted(photos, key=key)

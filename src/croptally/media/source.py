@@ -10,6 +10,7 @@ from croptally.core.frames import Frame
 from croptally.core.notices import Notice
 
 DEFAULT_FPS = 30.0  # where neither the footage nor the user gives a rate
+ANY_TOPIC = "*"  # for a caller to whom every camera of a bag will do
 
 
 class Footage(ABC):
@@ -27,11 +28,16 @@ class Footage(ABC):
     @property
     @abstractmethod
     def notices(self) -> tuple[Notice, ...]:
-        """The stretches that could not be read. Final once the last frame has been taken."""
+        """What could not be read or used. Final once the last frame has been taken."""
+
+    @property
+    def losses(self) -> tuple[Notice, ...]:
+        """The notices of pictures that are missing."""
+        return tuple(notice for notice in self.notices if notice.kind != "no-depth")
 
     @property
     def complete(self) -> bool:
-        return not self.notices
+        return not self.losses
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]:
