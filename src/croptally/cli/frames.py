@@ -14,18 +14,21 @@ commands = typer.Typer()
 
 @commands.command()
 def frames(
-    video: Annotated[Path, Argument(help="A video, or a folder of numbered frames.")],
+    video: Annotated[Path, Argument(help="A video, a ROS bag, or a folder of numbered frames.")],
     out: Annotated[Path, Option(help="A new folder for the photos.")],
     every: Annotated[int | None, Option(metavar="N", help="Take every n-th frame.")] = None,
     count: Annotated[
         int | None, Option(metavar="N", help="Take this many sharp, well-spread frames (40).")
+    ] = None,
+    topic: Annotated[
+        str | None, Option(metavar="NAME", help="The camera, in a bag that has several.")
     ] = None,
 ) -> None:
     """Take frames from a video, as photos to label."""
     from croptally.datasets.frames import take_frames
 
     with progress_bars() as progress:
-        photos, notices = take_frames(video, out, every, count, progress)
+        photos, notices = take_frames(video, out, every, count, progress, topic)
     print(f"Wrote {len(photos)} photos to {out}")
     for notice in notices:
         typer.echo(f"Warning: {notice}", err=True)

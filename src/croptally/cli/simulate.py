@@ -33,6 +33,12 @@ def simulate(
         bool | None,
         Option("--whole-row", help="Film from before the first plant to past the last."),
     ] = None,
+    depth: Annotated[
+        bool | None, Option("--depth", help="Film with a depth camera, which has noise and holes.")
+    ] = None,
+    format: Annotated[
+        str | None, Option(help="mp4, frames, or a bag: ros1, mcap or sqlite.")
+    ] = None,
     frame_size: Annotated[str | None, Option(metavar="WxH", help="In pixels.")] = None,
     seed: Annotated[int, Option(help="Equal seeds give equal rows.")] = 0,
 ) -> None:
@@ -50,13 +56,15 @@ def simulate(
         "fps": fps,
         "far_row": far_row,
         "whole_row": whole_row,
+        "depth": depth,
     }
     filming: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    if photos is not None and filming:
+    if photos is not None and (filming or format):
         raise InputError("--photos goes only with --crop, --frame-size and --seed")
     with progress_bars() as progress:
         if photos is None:
-            counts = simulate(out, RowSettings(**scene, **filming), progress=progress).stages
+            settings = RowSettings(**scene, **filming)
+            counts = simulate(out, settings, format=format, progress=progress).stages
         else:
             counts = simulate_photos(out, count=photos, **scene, progress=progress)
     heading = "true count" if photos is None else "boxes"

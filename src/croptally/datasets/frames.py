@@ -22,6 +22,7 @@ def take_frames(
     every: int | None = None,
     count: int | None = None,
     progress: Progress = silent,
+    topic: str | None = None,
 ) -> tuple[list[Path], tuple[Notice, ...]]:
     """Write every n-th frame, or else `count` sharp and well-spread ones, into a new folder.
 
@@ -34,10 +35,10 @@ def take_frames(
         if value is not None and value < 1:
             raise InputError(f"{name} must be 1 or more, not {value}")
     stem, photos = Path(video).resolve().stem.lstrip("."), []
-    with open_footage(video) as footage, new_folder(Path(out)) as draft:
+    with open_footage(video, topic=topic) as footage, new_folder(Path(out)) as draft:
         chosen: set[int] = set()
         if not every:
-            with open_footage(video, exact=False) as first_pass:
+            with open_footage(video, exact=False, topic=topic) as first_pass:
                 frames = _reported(first_pass, "Choosing frames", progress)
                 chosen = well_spread(frames, count or DEFAULT_COUNT)
         for frame in _reported(footage, "Saving frames", progress):
@@ -45,7 +46,7 @@ def take_frames(
                 name = f"{stem}_frame{frame.index + 1:06}.jpg"
                 (draft / name).write_bytes(encode_jpeg(frame.rgb(), JPEG_QUALITY))
                 photos.append(Path(out, name))
-        return photos, footage.notices
+        return photos, footage.losses
 
 
 def _reported(footage: Footage, task: str, progress: Progress) -> Iterator[Frame]:

@@ -85,11 +85,11 @@ def list_photos(folder: Path, recursive: bool = False) -> list[Path]:
 
 
 @contextmanager
-def open_photo(path: Path) -> Iterator[Image.Image]:
+def open_photo(path: Path | io.BytesIO) -> Iterator[Image.Image]:
     """A photo whose pixels are not yet read. Any fault in the block becomes a refusal."""
     _limit_pixels()
     try:
-        with path.open("rb") as file:
+        with path.open("rb") if isinstance(path, Path) else path as file:
             # By content, since phones and chat apps also give HEIC files a .jpg name.
             formats = _with_heif() if file.read(8)[4:] == b"ftyp" else _FORMATS
             with Image.open(file, formats=formats) as image:

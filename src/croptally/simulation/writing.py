@@ -12,39 +12,49 @@ from croptally.core.progress import Progress, silent
 from croptally.datasets.writing import NewPhoto, new_folder, write_dataset
 from croptally.simulation.noise import noisy_detections
 from croptally.simulation.photos import MIN_LABEL_VISIBILITY, photos
-from croptally.simulation.row import Row, true_counts, true_places
+from croptally.simulation.recorders import footage_name, record
+from croptally.simulation.row import Row, Shot, Truth, true_counts, true_places
 from croptally.simulation.settings import Crop, RowSettings
 from croptally.tables.mot import write_mot
 
 __all__ = ["RowSettings", "Simulated", "simulate", "simulate_photos"]
 
-VIDEO, TRUTH, DETECTIONS, CLASSES = "row.mp4", "gt.txt", "det.txt", "classes.txt"
-PLACES = "places.json"
+TRUTH, DETECTIONS, CLASSES, PLACES = "gt.txt", "det.txt", "classes.txt", "places.json"
 MAX_PHOTOS = 100_000
 
 
 @dataclass(frozen=True)
 class Simulated:
-    video: Path
+    video: Path  # or the folder of frames, or the bag
     truth: Path
     detections: Path
     stages: dict[str, int]  # the true count
 
 
 def simulate(
-    out: str | Path, settings: RowSettings | None = None, *, progress: Progress = silent
+    out: str | Path,
+    settings: RowSettings | None = None,
+    *,
+    format: str | None = None,
+    progress: Progress = silent,
 ) -> Simulated:
-    """Film a row into a new folder, with its true tracks and an imperfect detector's boxes."""
-    from croptally.media.writer import VideoWriter  # photos alone need no PyAV
+    """Film a row into a new folder, with its true tracks and an imperfect detector's boxes.
 
+    `format` is mp4, frames, ros1, mcap or sqlite: by default mp4, or with depth frames.
+    """
     out, settings = Path(out), settings or RowSettings()
-    row, truths = Row(settings), []
+    format = format or ("frames" if settings.depth else "mp4")
+    name, row = footage_name(format, settings.depth), Row(settings)
+    truths: list[Truth] = []
+
+    def shots() -> Iterator[Shot]:
+        for shot in row:
+            yield shot
+            truths.append(shot.truth)
+            progress("Rendering", len(truths), len(row))
+
     with new_folder(out) as draft:
-        with VideoWriter(draft / VIDEO, row.size, settings.fps, crf=20) as video:
-            for shot in row:
-                video.write(shot.pixels)
-                truths.append(shot.truth)
-                progress("Rendering", len(truths), len(row))
+        record(draft / name, format, row, shots())
         # A score of 0 is MOT's mark of a row that is not owed: here, the far row's.
         write_mot(
             draft / TRUTH,
@@ -58,7 +68,7 @@ def simulate(
         write_text(draft / CLASSES, "".join(f"{stage}\n" for stage in row.stages))
         places = {"length": round(row.length, 4), "organs": true_places(truths)}
         write_text(draft / PLACES, json.dumps(places))
-    return Simulated(out / VIDEO, out / TRUTH, out / DETECTIONS, true_counts(truths, row.stages))
+    return Simulated(out / name, out / TRUTH, out / DETECTIONS, true_counts(truths, row.stages))
 
 
 def simulate_photos(
