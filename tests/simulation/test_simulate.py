@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -28,6 +30,21 @@ def test_the_files_hold_what_was_rendered(tmp_path):
     detections = read_mot(written.detections)
     assert detections.stage_names == tuple(written.stages) == ("flower", "green", "red")
     assert set(detections.ids) == {-1}
+
+
+@pytest.mark.parametrize("format", [None, "ros1", "mcap", "sqlite"])
+def test_depth_is_stored_with_its_camera(tmp_path, format):
+    row = Row(settings := replace(TINY, seconds=0.3, depth=True))
+    with open_footage(simulate(tmp_path, settings, format=format).video) as footage:
+        *_, frame = footage
+    assert (frame.index, frame.intrinsics, footage.notices) == (2, row.intrinsics, ())
+    assert np.abs(frame.rgb().astype(int) - row.shot(2).pixels).mean() < 8
+    np.testing.assert_allclose(frame.depth(), row.shot(2).depth, atol=0.0006)
+
+
+def test_an_mp4_cannot_hold_depth(tmp_path):
+    with pytest.raises(InputError, match="holds no depth"):
+        simulate(tmp_path, replace(TINY, depth=True), format="mp4")
 
 
 def test_photos_are_a_dataset(tmp_path):

@@ -36,7 +36,7 @@ def count(
         list[str] | None,
         Argument(
             metavar="INPUT",
-            help="Videos, folders of frames or of videos, a camera's number or a stream's URL.",
+            help="Videos, ROS bags, folders of those or of frames, a camera's number or a URL.",
         ),
     ] = None,
     model: Annotated[
@@ -64,6 +64,9 @@ def count(
             help="Count the filmed row alone (the default), or the rows behind it too.",
             show_default=False,
         ),
+    ] = None,
+    topic: Annotated[
+        str | None, Option(metavar="NAME", help="The camera, in a ROS bag that has several.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one run's counts as JSON.")] = False,
     sheet: Annotated[
@@ -123,6 +126,7 @@ def count(
     """
     from croptally.counting import footage as counting
     from croptally.counting.live import is_live
+    from croptally.media.bags.files import is_bag
 
     inputs = inputs or []
     options: dict[str, Any] = {
@@ -138,6 +142,7 @@ def count(
         "min_score": min_score,
         "long_side": long_side,
         "nearest_row": nearest_row,
+        "topic": topic,
         "every_frame": every_frame or None,
     }
     given = {"--detections": detections, "--frame-size": frame_size}
@@ -149,7 +154,7 @@ def count(
             "a camera or a stream",
             given,
             for_files,
-            {"--ready": ready, "a second input": inputs[1:]},
+            {"--ready": ready, "--topic": topic, "a second input": inputs[1:]},
         )
         run = run_live(context.obj[inputs[0]], out or default_folder("live"), **options)
         raise typer.Exit(0 if run.complete else PARTIAL)
@@ -162,6 +167,8 @@ def count(
         farm = run_farm(inputs, out or RUNS, recount=recount, **many, **options)
         raise typer.Exit(0 if farm.complete else PARTIAL)
     _refuse("a single run; use 'croptally report --ready'", {"--ready": ready})
+    if not (inputs and is_bag(Path(inputs[0]))):
+        _refuse("footage that is not a ROS bag", {"--topic": topic})
     name = (Path(inputs[0]).resolve().stem if inputs else "").lstrip(".") or "detections"
     with progress_bars() as progress:
         run = counting.count(

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Unpack, overload
 
@@ -90,7 +91,7 @@ def count(
     progress: Progress = silent,
     **choices: Unpack[Choices],
 ) -> Tally:
-    """Count the organs in a video or a folder of frames. With `out`, write the run there.
+    """Count the organs in a video, a bag or a folder of frames. With `out`, write the run there.
 
     `detections` is a MOT file that replaces the model; with `frame_size` it needs no footage.
     If a bundled model does not fit the footage, the count is incomplete with `must_fit` or "auto".
@@ -114,10 +115,11 @@ def count(
             settings = settings.changed({f"map.{name}": used})
         row_length = earlier.row_metres if row_length is None else row_length
         plots = earlier.plots if plots is None else plots
+    opened = partial(open_footage, fps=fps, threads=threads, topic=settings.topic)
     with naming_full_disk(Path(out or "")), ExitStack() as stack:
         source: Footage | BoxesAlone
         if footage is not None:
-            source = stack.enter_context(open_footage(footage, fps, threads=threads, exact=False))
+            source = stack.enter_context(opened(footage, exact=False))
         elif given:
             source = BoxesAlone(given, frame_size, fps)
         else:
@@ -132,7 +134,7 @@ def count(
             given.fit(source.size)
         elif footage is not None:
             if model == AUTO:
-                with open_footage(footage, fps, threads=threads, exact=False) as opening:
+                with opened(footage, exact=False) as opening:
                     model, must_fit = choose_model(watch, opening), True
             detector = load_detector(model, settings, detector_threads)
         searched = PartlySearched(source)
@@ -168,7 +170,7 @@ def count(
 
         def annotate(run: Run) -> None:
             if video and footage is not None:
-                with open_footage(footage, fps, threads=threads) as again:
+                with opened(footage) as again:
                     _annotate(run, again, np.reshape(poses, (-1, 2, 3)), progress)
 
         return counter.finish(add_files=annotate)

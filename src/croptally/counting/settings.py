@@ -27,6 +27,7 @@ class CountSettings(Settings):
     long_side: LongSide | None = None  # at which frames are searched; the model's own by default
     stage_rule: StageRule = "vote"
     appearance: str | None = None  # DeepSORT's network; the bundled one by default
+    topic: str | None = None  # the camera, in a bag that has several
     map: MapSettings = MapSettings()
     bytetrack: ByteTrackSettings = ByteTrackSettings()
     deepsort: DeepSortSettings = DeepSortSettings()
@@ -75,6 +76,7 @@ class Choices(TypedDict, total=False):
     long_side: int | None
     every_frame: bool | None
     min_score: float | None
+    topic: str | None
     preset: str | None
     method: str | None
     tracker: str | None

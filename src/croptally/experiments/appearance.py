@@ -103,14 +103,14 @@ def fit_appearance(
 
 
 def tracked_identities(
-    footage: Path, tracks: Path, side: int, progress: Progress = silent
+    footage: Path, tracks: Path, side: int, progress: Progress = silent, topic: str | None = None
 ) -> list[Identity]:
     """Crops of each track in a MOT file, spread over the frames where no edge cuts its box."""
     from croptally.media.footage import open_footage
 
     table = read_mot(tracks)
     crops: dict[int, list[Array]] = defaultdict(list)
-    with open_footage(footage) as frames:
+    with open_footage(footage, topic=topic) as frames:
         margins = np.concatenate([table.boxes[:, :2], frames.size - table.boxes[:, 2:]], 1)
         rows_by_track = defaultdict(list)
         for row in np.flatnonzero((margins >= EDGE_PIXELS).all(1)):
@@ -128,10 +128,11 @@ def tracked_identities(
 
 
 def _run_identities(folder: Path, side: int, progress: Progress) -> list[Identity]:
-    footage = read_result(folder).footage
+    result = read_result(folder)
+    footage, topic = result.footage, result.settings.get("topic")
     if not footage.location or not Path(footage.location).exists():
         raise RunError(f"{folder}: its footage is needed, and is not at '{footage.location}'")
-    return tracked_identities(Path(footage.location), folder / layout.TRACKS, side, progress)
+    return tracked_identities(Path(footage.location), folder / layout.TRACKS, side, progress, topic)
 
 
 def _check_free(out: Path) -> None:

@@ -16,9 +16,10 @@ from croptally.farm.dates import day_on_the_farm
 from croptally.farm.records import Filming, Part, Record, digest_of
 from croptally.farm.rows import PLACE
 from croptally.farm.version_1 import Recogniser
-from croptally.media.footage import open_footage
-from croptally.media.frame_folder import list_frames
-from croptally.media.photos import PHOTO_SUFFIXES, VIDEO_SUFFIXES, natural_key
+from croptally.media.bags.files import is_bag
+from croptally.media.footage import footage_files, is_recording, open_footage
+from croptally.media.photos import PHOTO_SUFFIXES, natural_key
+from croptally.media.source import ANY_TOPIC
 from croptally.runs import layout
 
 MAX_NAME_BYTES = 200
@@ -57,7 +58,7 @@ def _walk(folder: Path, passed: list[str]) -> Iterator[Path]:
             names = [name for name in names if name != layout.VIDEO]
         folders[:] = [name for name in folders if not name.startswith(".")]
         files = [parent / name for name in names if not name.startswith(".")]
-        videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+        videos = [parent] if is_bag(parent) else list(filter(is_recording, files))
         if not videos and sum(path.suffix.lower() in PHOTO_SUFFIXES for path in files) > 1:
             passed.append(f"{parent}: holds photos; to count them as frames, give it as an input")
         links = (path for path in files if not path.suffix and path.is_dir())
@@ -73,7 +74,7 @@ def with_digests(videos: list[Video], out: Path, progress: Progress = silent) ->
 
     def digest(video: Video) -> str:
         try:
-            files = list_frames(video.path) if video.path.is_dir() else [video.path]
+            files = footage_files(video.path)
             states = [f"{s.st_ino}-{s.st_size}-{s.st_mtime_ns}" for s in map(os.stat, files)]
             if not files or not files[0].is_file() or not files[0].stat().st_size:
                 raise InputError("holds nothing to know it by")
@@ -177,7 +178,7 @@ def _forget_failures(record: Record, videos: list[Video]) -> None:
 
 def _new(name: str, part: Part) -> Filming:
     try:
-        with open_footage(Path(part.path), threads=1) as footage:
+        with open_footage(Path(part.path), threads=1, topic=ANY_TOPIC) as footage:
             recorded, longitude = footage.recorded, footage.longitude
     except CroptallyError, OSError:
         recorded = longitude = None

@@ -15,6 +15,7 @@ from croptally.farm.table import check_farm_folder
 from croptally.farm.walks import join_walks
 from croptally.media.footage import open_footage
 from croptally.media.photos import encode_jpeg, natural_key
+from croptally.media.source import ANY_TOPIC
 
 PICTURE_SIDE = 320
 SIDES = "left", "right", "east", "west", "north", "south", "a", "b", "l", "r"
@@ -46,7 +47,8 @@ def take_video(folder: Path, path: Path, name: str, saved: datetime.date | None)
 
 def first_picture(filming: Filming) -> bytes:
     """A small JPEG, which shows the row's number where that was filmed first."""
-    with open_footage(Path(filming.parts[0].path), threads=1, exact=False) as footage:
+    path = Path(filming.parts[0].path)
+    with open_footage(path, threads=1, exact=False, topic=ANY_TOPIC) as footage:
         pixels = next(iter(footage)).rgb(PICTURE_SIDE)
     return encode_jpeg(pixels, 80)
 

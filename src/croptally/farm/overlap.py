@@ -8,6 +8,7 @@ import numpy as np
 
 from croptally.core.boxes import Array
 from croptally.media.footage import open_footage
+from croptally.media.source import ANY_TOPIC
 
 LONG_SIDE = 640
 STEP_SECONDS, STEPS = 0.5, 40  # how far someone may have stepped back before filming on
@@ -16,10 +17,10 @@ LEAST_MATCHES = 40
 
 def continues(earlier: Path, later: Path) -> bool:
     """Whether the later video's first picture shows a place from the earlier one's end."""
-    with open_footage(later, exact=False) as footage:
+    with open_footage(later, exact=False, topic=ANY_TOPIC) as footage:
         start = _features(next(iter(footage)).luma(LONG_SIDE))
     ending: deque[Array] = deque(maxlen=STEPS)
-    with open_footage(earlier, exact=False) as footage:
+    with open_footage(earlier, exact=False, topic=ANY_TOPIC) as footage:
         due = 0.0
         for frame in footage:
             if frame.seconds >= due:

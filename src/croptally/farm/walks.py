@@ -14,6 +14,7 @@ from croptally.farm.records import Filming, Record
 from croptally.farm.rows import PLACE
 from croptally.media.footage import open_footage
 from croptally.media.photos import natural_key
+from croptally.media.source import ANY_TOPIC
 
 # GoPro's GX010042, GX020042 and its older GOPR0042, GP010042; DJI's DJI_0042_001, DJI_0042_002.
 _CHAPTER = re.compile(
@@ -123,5 +124,5 @@ def _last(filming: Filming) -> Path:
 
 
 def _size(path: Path) -> tuple[int, int]:
-    with open_footage(path, threads=1) as footage:
+    with open_footage(path, threads=1, topic=ANY_TOPIC) as footage:
         return footage.size

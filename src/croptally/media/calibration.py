@@ -102,7 +102,7 @@ def _intrinsics(group: dict[str, Any], size: Size) -> Intrinsics | None:
         for side, own in zip(("width", "height"), size, strict=True)
     )
     if "fx" in group:
-        centre = (group.get(f"c{axis}", group.get(f"pp{axis}")) for axis in "xy")
+        centre = (group.get(f"c{axis}", group.get(f"pp{axis}", "")) for axis in "xy")
         camera = Intrinsics.of([group["fx"], group.get("fy", group["fx"]), *centre])
     elif numbers := next(filter(None, (_matrix(group.get(key)) for key in _MATRIX_KEYS)), None):
         camera = Intrinsics.of(numbers)

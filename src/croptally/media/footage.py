@@ -62,7 +62,7 @@ def list_videos(folder: Path) -> list[Path]:
 
 def footage_files(path: Path) -> list[Path]:
     """The files that hold its pictures."""
-    return bag_files(path) or list_frames(path)
+    return (bag_files(path) or list_frames(path)) if path.is_dir() else [path]
 
 
 def is_frame_folder(path: Path) -> bool:

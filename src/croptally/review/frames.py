@@ -144,7 +144,7 @@ def _pictures(run: Run, views: list[View]) -> Iterator[tuple[View, Array]]:
     size, location = run.result.footage.size, run.result.footage.location
     shrunk = max(size) > layout.VIEW_LONG_SIDE and not is_labelling(run.result)
     if shrunk and location and Path(location).exists():
-        with open_footage(location) as footage:
+        with open_footage(location, topic=run.result.settings.get("topic")) as footage:
             for frame in footage:
                 if view := waiting.get(frame.index + 1):
                     stored = read_photo(layout.view_path(run.folder, view.frame))

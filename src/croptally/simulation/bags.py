@@ -71,7 +71,7 @@ class Recorder:
         )
         matrices = {"d": np.zeros(5), "k": projection[:, :3], "r": np.eye(3), "p": projection}
         corner = dict.fromkeys(("x_offset", "y_offset", "height", "width"), 0)
-        fields = {
+        fields: dict[str, Any] = {
             "width": size[0],
             "height": size[1],
             "distortion_model": "plumb_bob",
