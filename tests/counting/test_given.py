@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from croptally import count
+from croptally.counting.search_columns import read_search
 from croptally.counting.searched import SearchedFrames
+from croptally.media.writer import VideoWriter
+from croptally.simulation.row import Row
 from croptally.simulation.writing import RowSettings, simulate
 from croptally.tables.mot import read_mot
 
@@ -71,10 +74,10 @@ def some_frames(run, tmp_path):
     """Writes the run's rows on the chosen frames, without their ids, to a folder of their own."""
     shutil.copy(run.folder / "classes.txt", tmp_path)
 
-    def write(run, chosen):
+    def write(run, chosen, columns=9):
         rows = np.loadtxt(run.folder / "detections.txt", delimiter=",")
         rows[:, 1] = -1
-        np.savetxt(tmp_path / "det.txt", rows[chosen(rows[:, 0])], "%g", ",")
+        np.savetxt(tmp_path / "det.txt", rows[chosen(rows[:, 0]), :columns], "%g", ",")
         return tmp_path / "det.txt"
 
     return write
@@ -89,6 +92,41 @@ def test_a_runs_detections_count_the_same_from_another_folder(run, disc_video, s
     tally = count(disc_video[0], detections=some_frames(run, lambda frames: frames > 0))
     assert (tally.stages, tally.complete) == (run.stages, True)
     assert tally.result.footage.keyframes == run.result.footage.keyframes
+
+
+def test_a_copy_of_a_bundled_models_detections_gives_the_very_same_organs(tmp_path):
+    settings = RowSettings(seconds=3, size=(400, 300), whole_row=True, metres_per_second=0.8)
+    with VideoWriter(video := tmp_path / "barred.mp4", (560, 300), 30) as writer:
+        for shot in Row(settings):
+            writer.write(np.pad(shot.pixels, ((0, 0), (80, 80), (0, 0))))
+    run = count(video, "tomato", out=tmp_path / "run")
+    for name in "detections.txt", "classes.txt":
+        shutil.copy(run.folder / name, tmp_path)
+    facts = [(organ.id, organ.stage, organ.sightings) for organ in run.organs]
+    assert len(facts) > 10
+    for folder in run.folder, tmp_path:
+        again = count(video, detections=folder / "detections.txt")
+        assert [(organ.id, organ.stage, organ.sightings) for organ in again.organs] == facts
+        assert again.complete
+
+
+def test_a_copy_tells_its_empty_keyframes_and_where_it_was_cut(tmp_path):
+    def searched(ordinals, crowd):
+        rows = [f"{4 * n},0,{30 + x},40,9,9,1,0,1,{n},0.4,640" for n in ordinals for x in crowd]
+        (path := tmp_path / "det.txt").write_text("\n".join(rows))
+        frames = SearchedFrames(read_mot(path), (100, 100), read_search(path))
+        return [n // 4 for n in range(1, 201) if n in frames], frames.holes(200, 30)
+
+    assert searched([2, 3, 6], [0]) == ([1, 2, 3, 4, 5, 6], [])
+    kept = [1, 2, 3, 48, 49, 50]
+    assert searched(kept, [0, 10, 20]) == (kept, [(13, 191)])
+
+
+@pytest.mark.parametrize("ending", ["-1,-1,-1", "0,1,7,0.4,0.2", "0,1,{0},0.{0}"])
+def test_other_programs_columns_are_not_taken_for_ours(tmp_path, ending):
+    rows = [f"{n},-1,40,40,9,9,1,{ending.format(n)}\n" for n in range(1, 5)]
+    (tmp_path / "det.txt").write_text("".join(rows))
+    assert read_search(tmp_path / "det.txt") is None
 
 
 def test_a_detector_may_run_at_any_rate(dense, disc_video, some_frames):

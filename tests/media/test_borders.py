@@ -92,9 +92,9 @@ def test_a_cropped_frame_shows_its_rectangle_alone(tmp_path, degrees, mirrored):
 
     whole = decoded(tmp_path / "a.mp4", scene((160, 120)), pix_fmt="yuv444p", prepare=turn)
     for frame in whole, ArrayFrame.of(whole.rgb()):
-        frame.index, frame.seconds, frame.last = 7, 0.5, True
+        frame.index, frame.seconds, frame.due = 7, 0.5, True
         inner = cropped(frame, (10, 30, 110, 80))
-        assert (inner.index, inner.seconds, inner.last, inner.size) == (7, 0.5, True, (100, 50))
+        assert (inner.index, inner.seconds, inner.due, inner.size) == (7, 0.5, True, (100, 50))
         assert np.array_equal(inner.rgb(), whole.rgb()[30:80, 10:110])
         assert np.array_equal(cropped(inner, (2, 4, 50, 40)).rgb(), whole.rgb()[34:70, 12:60])
         assert inner.luma(50).shape == (25, 50)

@@ -123,7 +123,7 @@ class Count:
         for index, shot in enumerate(shots):
             place = index, index / FPS, SIZE
             frame = PaintedFrame(*place, shot) if pixels else Frame(*place)
-            frame.last = index == len(shots) - 1
+            frame.due = index == len(shots) - 1
             step = self.map.update(frame, lambda shot=shot: shot.detections)
             self.ledger.record(frame, step)
             self.looks += step.detections is not None

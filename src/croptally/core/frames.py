@@ -62,7 +62,7 @@ class Frame:
     index: int  # from 0; MOT files number the same frame index + 1
     seconds: float  # since the first frame
     size: Size  # upright
-    last: bool = field(default=False, kw_only=True)  # where it is known that none follows
+    due: bool = field(default=False, kw_only=True)  # to be a keyframe, whatever the camera did
     intrinsics: Intrinsics | None = field(default=None, kw_only=True)
 
     @property

@@ -38,6 +38,7 @@ from croptally.runs.plots import Plots, as_plots
 from croptally.runs.records import Footage, Organ, Result
 from croptally.runs.run import Run, Tally
 from croptally.runs.scale import scaled
+from croptally.tables.mot import as_stored
 
 NO_CROP = Notice(
     "no-crop", "Nothing was counted. The model may not fit this crop or this distance."
@@ -118,8 +119,6 @@ class Counter:
             settings = settings.changed({"map.thresholds": thresholds, "map.long_sides": sides})
         elif callable(model):
             self._detect = _on_frames(model, settings)
-        else:
-            settings = choose_settings(settings, every_frame=True)  # looking costs nothing
         self._stages = self._card.stages if self._card else tuple(stages)
         if not self._stages:
             raise InputError("counting without a model's card needs the names of the stages")
@@ -130,7 +129,7 @@ class Counter:
         self._fps, self._row_length, self._fingerprint = fps, row_length, fingerprint
         self._source = source or NamedSource()
         self._ledger = Ledger(len(self._stages), settings.stage_rule)
-        self._evidence = Evidence(self._ledger)
+        self._evidence = Evidence(self._ledger, settings.map)
         self._register = Register(self._ledger, self._stages)
         self._latest = Frame(-1, 0.0, (0, 0))
         self._frames = self._keyframes = 0
@@ -192,7 +191,7 @@ class Counter:
         last = self._latest
         if self._detect and last.has_pixels and self.step.detections is None:
             # Organs may have come into view since the latest keyframe.
-            last.last = True
+            last.due = True
             self._take(last, None)
         if self._draft:
             self._evidence.keep_last_view(self._draft.folder)
@@ -224,9 +223,11 @@ class Counter:
 
     def _take(self, frame: Frame, detections: Detections | None) -> None:
         framing = self._framing
-        undecided = self._detector and not framing.rectangle and not self._ledger.entries
+        searched = self._detector or self.settings.map.long_sides  # by us, now or in an earlier run
+        undecided = searched and not framing.rectangle and not self._ledger.entries
         if undecided and frame.has_pixels and framing.find(frame):
             self._method = build_method(self.settings, self._fps)  # it has seen only blank frames
+        frame.due |= detections is not None  # looking costs nothing
         picture = framing.picture(frame)
         given = None if detections is None else framing.inwards(detections)
         step = framing.outwards(self._method.update(picture, lambda: self._look(picture, given)))
@@ -262,7 +263,7 @@ class Counter:
         if found is None:
             if not self._detect:
                 return None
-            found = self._detect(frame)
+            found = as_stored(self._detect(frame))
         if len(found) and not 0 <= found.stages.min() <= found.stages.max() < len(self._stages):
             raise InputError(f"frame {frame.index + 1}: a stage index is not one of {self._stages}")
         return found[found.scores >= self.settings.min_score]

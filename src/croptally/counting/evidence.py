@@ -10,11 +10,13 @@ from croptally.core.boxes import Array
 from croptally.core.frames import Frame
 from croptally.core.tracks import Step
 from croptally.counting.ledger import Ledger
+from croptally.counting.search_columns import search_columns
 from croptally.media.photos import encode_jpeg
 from croptally.runs import layout
 from croptally.runs.pictures import picture_window
 from croptally.runs.records import Box, View
 from croptally.tables.mot import format_rows
+from croptally.tracking.map.settings import MapSettings
 
 PICTURE_QUALITY = VIEW_QUALITY = 82
 VIEW_SECONDS = 1.0  # between views, for a method that does not know where the camera is
@@ -25,8 +27,9 @@ BUFFERED_FRAMES = 256
 class Evidence:
     """Collects as frames pass, and writes into a folder. Memory follows the organs."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger, settings: MapSettings) -> None:
+        self._ledger, self._settings = ledger, settings
+        self._keyframes = 0
         self._rows: list[str] = []
         self._searched: list[str] = []
         self._pictures: dict[int, bytes] = {}  # by track
@@ -42,7 +45,11 @@ class Evidence:
         found = step.detections
         number = frame.index + 1
         self._searched.append(f"{number}\n")
-        self._rows.append(format_rows(number, step.ids, found.boxes, found.scores, found.stages))
+        self._keyframes += 1
+        more = search_columns(self._keyframes, self._settings)
+        self._rows.append(
+            format_rows(number, step.ids, found.boxes, found.scores, found.stages, more=more)
+        )
         if len(self._searched) >= BUFFERED_FRAMES:
             self._flush(folder)
         if frame.has_pixels:

@@ -109,10 +109,9 @@ def count(
         refuse_unrelated_photos(folder)
     given = None if detections is None else GivenDetections(Path(detections))
     earlier = given.run if given else None
+    for name, used in given.found_with.items() if given else ():
+        settings = settings.changed({f"map.{name}": getattr(settings.map, name) or used})
     if earlier:
-        for name in "thresholds", "long_sides":  # which say how its boxes were found
-            used = getattr(settings.map, name) or earlier.settings["map"].get(name, ())
-            settings = settings.changed({f"map.{name}": used})
         row_length = earlier.row_metres if row_length is None else row_length
         plots = earlier.plots if plots is None else plots
     opened = partial(open_footage, fps=fps, threads=threads, topic=settings.topic)

@@ -13,6 +13,7 @@ from croptally.core.frames import Frame
 from croptally.core.limits import MAX_FRAME_PIXELS
 from croptally.core.notices import Notice
 from croptally.counting.counter import NamedSource, Source
+from croptally.counting.search_columns import read_search
 from croptally.counting.searched import SearchedFrames
 from croptally.media.source import DEFAULT_FPS
 from croptally.runs import layout
@@ -36,7 +37,14 @@ class GivenDetections:
         self.run: Result | None = None
         if path.name == layout.DETECTIONS and is_run(path.parent):
             self.run = read_result(path.parent)
+        self._search = None if self.run else read_search(path)
         self._searched: set[int] | SearchedFrames = set()
+
+    @property
+    def found_with(self) -> dict[str, Any]:
+        """The map's settings that say how these boxes were found, if croptally found them."""
+        known = self.run.settings["map"] if self.run else vars(self._search) if self._search else {}
+        return {name: known[name] for name in ("thresholds", "long_sides") if name in known}
 
     def at(self, frame: Frame) -> Detections | None:
         """None where the frame was not searched, which is not the same as finding nothing."""
@@ -60,7 +68,7 @@ class GivenDetections:
         if has_list and (self.run or np.isin(self.table.frames, listed).all()):
             self._searched = set(listed.tolist())
         else:
-            self._searched = SearchedFrames(self.table, size)
+            self._searched = SearchedFrames(self.table, size, self._search)
 
     def _check_size(self, size: Size) -> None:
         if min(size) < 1:

@@ -4,6 +4,7 @@ import numpy as np
 
 from croptally.core.boxes import Size, centres
 from croptally.core.card import FALLBACK_THRESHOLD
+from croptally.counting.search_columns import Search
 from croptally.tables.mot import MotTable
 
 CROWD = 3  # this many plain organs, away from the border, do not all vanish at once
@@ -17,7 +18,7 @@ HOLE_SECONDS, END_HOLE_SECONDS, HOLE_STEPS = 3.0, 0.5, 3
 class SearchedFrames:
     """A frame without rows was searched and empty, unless the rows around it show otherwise."""
 
-    def __init__(self, table: MotTable, size: Size) -> None:
+    def __init__(self, table: MotTable, size: Size, search: Search | None = None) -> None:
         self._numbers, place = np.unique(table.frames, return_inverse=True)
         inside = (np.abs(centres(table.boxes) / size - 0.5) < 0.5 - BORDER).all(1)
         plain = inside & (table.scores >= FALLBACK_THRESHOLD)
@@ -33,11 +34,22 @@ class SearchedFrames:
             or np.median(np.bincount(place)) >= CROWD
             or len(ids) > 2 * len(np.unique(ids))
         )
+        self._empty: set[int] = set()
+        if search and len(search.ordinals) == len(self._numbers):
+            self._sampled, self._empty = True, self._empty_keyframes(search)
+
+    def _empty_keyframes(self, search: Search) -> set[int]:
+        """A gap in the ordinals tells how many there were, unless rows were cut out there."""
+        ordinals, numbers = np.r_[0, search.ordinals], np.r_[0, self._numbers]
+        skipping = np.flatnonzero((np.diff(ordinals) > 1) & ~self._abrupt[:-1])
+        steps = np.minimum(np.diff(ordinals), np.diff(numbers))
+        spread = (np.linspace(*numbers[gap : gap + 2], steps[gap] + 1)[1:-1] for gap in skipping)
+        return {int(number) for each in spread for number in each}
 
     def __contains__(self, number: int) -> bool:
         stretch = self._numbers.searchsorted(number)
         has_rows = stretch < len(self._numbers) and self._numbers[stretch] == number
-        return has_rows or not (self._sampled or self._abrupt[stretch])
+        return has_rows or number in self._empty or not (self._sampled or self._abrupt[stretch])
 
     def holes(self, frames: int, fps: float) -> list[tuple[int, int]]:
         """The first and last frame of each stretch that was left out, and is too long to bridge."""

@@ -49,7 +49,7 @@ def cropped(frame: Frame, rectangle: Rectangle) -> Frame:
         return replace(frame, size=size, window=(rectangle, frame.size))
     camera = frame.intrinsics and frame.intrinsics.cropped(left, top)
     return _CroppedFrame(
-        frame.index, frame.seconds, size, frame, rectangle, last=frame.last, intrinsics=camera
+        frame.index, frame.seconds, size, frame, rectangle, due=frame.due, intrinsics=camera
     )
 
 

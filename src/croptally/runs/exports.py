@@ -157,7 +157,7 @@ def _track_rows(run: Run) -> Iterator[str]:
             frame, track, rest = line.split(",", 2)
             if waiting:
                 yield from drawn_rows(int(frame))
-            box = rest.rsplit(",", 2)[0]
+            box = ",".join(rest.split(",")[:5])  # with its score
             for organ in owners.get(track, ()):
                 if last_frames.get(organ.id) != frame and (int(frame), organ.id) not in redrawn:
                     last_frames[organ.id] = frame

@@ -23,7 +23,7 @@ MAX_FRAME_NUMBER = 10_000_000  # 92 hours at 30 frames a second
 MAX_COORDINATE = 1e6
 CHUNK_ROWS = 50_000
 NO_STAGE = "organ"
-ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.4f,%d,%.2g\n"
+ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.4f,%d,%.2g"
 COLUMNS = "frame,id,x,y,w,h,score,stage"
 HEADER_LINES = 10  # a header may stand under a title
 # The files that may name the stages, and the first stage's index in each. CVAT writes the second.
@@ -205,12 +205,20 @@ def format_rows(
     scores: ArrayLike,
     stages: ArrayLike,
     visibility: ArrayLike = 1,
+    more: Sequence[float] = (),
 ) -> str:
     """Rows of `frame,id,x,y,w,h,score,stage,visibility`. One number serves for all the boxes."""
     values = np.empty((len(boxes), 9))
     values[:, 0], values[:, 1], values[:, 2:6] = frames, ids, to_xywh(boxes)
     values[:, 6], values[:, 7], values[:, 8] = scores, stages, visibility
-    return (ROW * len(values)) % tuple(values.ravel().tolist())
+    row = ROW + "".join(f",{number:.10g}" for number in more) + "\n"
+    return (row * len(values)) % tuple(values.ravel().tolist())
+
+
+def as_stored(found: Detections) -> Detections:
+    """Rounded as a row is, so that reading the row gives the same numbers."""
+    boxes, scores = found.boxes.astype(float).round(2), found.scores.astype(float).round(4)
+    return Detections(boxes.astype(np.float32), scores.astype(np.float32), found.stages)
 
 
 def write_mot(path: Path, chunks: Iterable[Sequence[Any]]) -> None:

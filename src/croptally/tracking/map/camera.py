@@ -38,7 +38,7 @@ class Camera:
         """Take a frame, and say whether it should be a keyframe, after these looks from here."""
         settings, since_start = self._settings, self._keyframe.index - self._first_index
         gap = min(KEYFRAME_GAP if looks < ENOUGH_LOOKS else RESTING_KEYFRAME_GAP, since_start + 2)
-        due = settings.every_frame or frame.last or self.frames_since(frame) >= gap
+        due = settings.every_frame or frame.due or self.frames_since(frame) >= gap
         # Flow soon loses organs that grow, so a camera that moves forward is judged by its pace.
         due |= abs(abs(self._rate.turn) - 1) * self.frames_since(frame) > settings.keyframe_travel
         if not frame.has_pixels:
