@@ -18,7 +18,7 @@ def nms(boxes: Array, scores: Array, max_iou: float) -> Array:
     kept = [waiting[:0]]
     while len(waiting):
         batch, waiting = waiting[:BATCH], waiting[BATCH:]
-        rows = cv2.dnn.NMSBoxes(to_xywh(boxes[batch]), scores[batch], 0, max_iou)  # type: ignore[arg-type]
+        rows = cv2.dnn.NMSBoxes(to_xywh(boxes[batch]), scores[batch], 0, max_iou)
         kept.append(batch[np.asarray(rows, np.int64)])
         if len(waiting):
             best, rest = boxes[kept[-1]], boxes[waiting]

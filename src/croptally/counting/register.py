@@ -51,7 +51,7 @@ class Register:
             "along": _rounded(track.position, 1e5),
             "map_point": point and (_rounded(point[0], 10), _rounded(point[1], 10)),
             "depth": _rounded(track.depth, 1e3),
-            "xyz": track.xyz and tuple(_rounded(value, 1e4) for value in track.xyz),
+            "xyz": track.xyz and tuple(round(value * 1e4) / 1e4 for value in track.xyz),
             "direction": track.direction,
         }
         return self._look_up(track.ids).organ.model_copy(update=told)

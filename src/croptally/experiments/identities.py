@@ -11,7 +11,7 @@ from croptally.core.frames import shrink
 from croptally.core.progress import Progress, silent
 from croptally.media.photos import list_photos, natural_key, read_photo
 
-Identity = Array  # uint8 RGB (views, side, side, 3), with two views or more
+type Identity = Array  # uint8 RGB (views, side, side, 3), with two views or more
 
 MAX_VIEWS = 16  # of one identity; more are thinned evenly
 MAX_IDENTITIES = 20_000

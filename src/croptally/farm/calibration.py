@@ -125,7 +125,8 @@ def estimate_yield(
         calibration = _read_calibration(Path(calibration))
     visits: dict[str, Visit] = {}
     samples: list[Sample] = []
-    incomplete, left_out = [], {}
+    incomplete: list[str] = []
+    left_out: dict[str, str] = {}
     for season in seasons:
         left_out |= {run_names(season, [f]): "it has no row" for f in season.unplaced if f.count}
         used = {}

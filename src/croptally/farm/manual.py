@@ -169,7 +169,7 @@ def describing(sheet: Sheet) -> set[str | None]:
 
 def quantities(sheet: Sheet, count: Count, ready: tuple[str, ...] = ()) -> Iterator[Quantity]:
     """Each column that is a count. With the stages that are `ready`, each weight too."""
-    stages = {fold(stage): (stage,) for stage in count.stages}
+    stages: dict[str, tuple[str, ...]] = {fold(stage): (stage,) for stage in count.stages}
     for column in sheet.columns:
         rest = " ".join(w for w in column.split() if w not in _FILLERS and w not in units.KILOGRAMS)
         if column not in stages and units.is_weight(column):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import compress
 
 from croptally.farm.forecast.outlook import Forecast, forecast_from
 from croptally.farm.forecast.weeks import Observation
@@ -26,7 +27,7 @@ def forecast_season(season: Season) -> Forecast:
 
     groups: defaultdict[str, set[str]] = defaultdict(set)
     for place in season.groups:
-        for name in filter(None, (by_house and place[0], by_variety and place[1])):
+        for name in filter(None, compress(place, (by_house, by_variety))):
             groups[name].add(plot(place))
     weighed = (
         Observation(
@@ -47,7 +48,7 @@ def _counts(season: Season, plot: Callable[[Place], str]) -> Iterator[Observatio
     A week in which part of a plot was not filmed, or another model counted, would pass for a change
     in the crop.
     """
-    weeks = []
+    weeks: list[tuple[str, list]] = []
     for visits in season.weeks.values():
         by_plot = defaultdict(list)
         for group, sample in season.samples(visits).items():

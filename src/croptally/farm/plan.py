@@ -48,9 +48,9 @@ class Order:
     def stages(self, record: Record) -> list[str]:
         """Those that the farm has, or that this count may bring."""
         sources = map(Model, bundled_detectors()) if self.model.source == AUTO else [self.model]
-        cards = [detector(model, self.settings, None).card for model in sources]
-        known = [each.count for each in record.listed if each.count]
-        return list(dict.fromkeys(stage for each in (*cards, *known) for stage in each.stages))
+        coming = [detector(model, self.settings, None).card.stages for model in sources]
+        known = [tuple(each.count.stages) for each in record.listed if each.count]
+        return list(dict.fromkeys(stage for stages in coming + known for stage in stages))
 
     def remember_model(self, record: Record) -> None:
         if self.model.digest:

@@ -109,7 +109,7 @@ def _news(folder: Path, record: Record) -> dict[str, Filming | str | None]:
 
 
 def _stamp(run: str) -> str | None:
-    parts = []
+    parts: list[str] = []
     for name in layout.RESULT, layout.CORRECTIONS, HARVEST:
         try:
             status = os.stat(f"{run}/{name}")  # noqa: PTH116

@@ -122,10 +122,9 @@ def _read_metres(path: Path, unit: float | None) -> Array:
 def _read(path: Path) -> Array:
     if path.suffix.lower() == ".npy":
         try:
-            depth = np.lib.format.open_memmap(path, "r")
+            depth = np.asarray(np.lib.format.open_memmap(path, "r")).squeeze()
         except (OSError, ValueError) as error:
             raise InputError(f"{path.name} cannot be read") from error
-        depth = np.asarray(depth).squeeze()
     else:
         with open_photo(path) as image:
             check_frame_size(image.size, path)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from croptally.core.boxes import Array, centres, from_xywh, sides
 
-Random = np.random.Generator
+type Random = np.random.Generator
 EMPTY, FOLIAGE = 0, -1  # labels; organs are numbered from 1
 SOLID_ALPHA = 190  # shadows stay below this, so that they hide nothing
 SUBPIXEL_BITS = 4

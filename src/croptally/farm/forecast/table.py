@@ -112,7 +112,8 @@ def _lines(sheet: Sheet, names: dict[str, str], weighed: bool) -> Iterator[Obser
 def _observations(
     sheet: Sheet, stages: list[str], names: dict[str, str], weighed: bool
 ) -> Iterator[Observation]:
-    columns, seen = {stage: sheet.numbers(stage, whole=True) for stage in stages}, {}
+    columns = {stage: sheet.numbers(stage, whole=True) for stage in stages}
+    seen: dict[object, int] = {}
     for row, line in enumerate(_lines(sheet, names, weighed)):
         if (earlier := seen.setdefault((line.plot, line.date), row)) != row:
             cause = f"{line.plot} on {line.date} is also on line {sheet.lines[earlier]}"

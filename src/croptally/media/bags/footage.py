@@ -73,7 +73,7 @@ class Bag(Footage):
             self._long_side = preview_side(self.size, exact)
             self._depth = self._aligned_depth(topics, colour)
             self._intrinsics = topics.intrinsics(colour, self.size) or (
-                self._depth and topics.intrinsics(self._depth, self.size)
+                topics.intrinsics(self._depth, self.size) if self._depth else None
             )
             self._locate(topics)
             self._given_fps, self.fps = fps, fps or self._own_fps
@@ -139,7 +139,7 @@ class Bag(Footage):
                 stamp = image.header.stamp.sec + image.header.stamp.nanosec / 1e9
                 yield message.channel, _Shot(image, message.nanoseconds / 1e9, stamp)
             else:
-                yield message and message.channel, _Shot()
+                yield message.channel if message else None, _Shot()
 
     def _paired(self, colour: Topic) -> Generator[_Shot]:
         """The colour images, each with the depth that was taken nearest to it."""
