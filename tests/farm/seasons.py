@@ -17,6 +17,15 @@ def filmed(row, green, red, day=0, side="", house="North", **changes):
     return (house, str(row), side, MONDAY + datetime.timedelta(day)), (green, red), changes
 
 
+def measured(**fields):
+    """A keyword of `filmed`: organs that have these values, one from each list."""
+    lines = (dict(zip(fields, line, strict=True)) for line in zip(*fields.values(), strict=True))
+    first = STORED.organs[0].model_copy(update={"review": "checked", "map_point": None})
+    return {
+        "organs": tuple(first.model_copy(update={"id": n} | own) for n, own in enumerate(lines, 1))
+    }
+
+
 def make_farm(folder, filmings, rows=()):
     """`rows` are the keywords of Row."""
     with store.editing(folder) as record:
@@ -33,6 +42,8 @@ def make_farm(folder, filmings, rows=()):
             (folder / name).mkdir()
             result = STORED.model_copy(update=facts | changes)
             (folder / name / "result.json").write_text(result.model_dump_json())
+            (folder / name / "detections.txt").touch()
             part = Part(digest=name, path=f"/videos/{name}.mp4", typed=f"{name}.mp4")
-            record.change(known.label(Filming(name=name, parts=(part,)), *place), unsettled=False)
+            filming = Filming(name=name, parts=(part,), recorded=result.footage.recorded)
+            record.change(known.label(filming, *place), unsettled=False)
     return open_farm(folder)

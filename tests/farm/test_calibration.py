@@ -141,6 +141,6 @@ def test_correcting_the_measured_rows_does_not_skew_the_others():
 def test_a_stored_calibration_opens():
     (path := Path("calibration.json")).write_text(FORMAT_1)
     assert estimate_yield("runs/d", path).total["red kg"].value == pytest.approx(5)
-    path.write_text(FORMAT_1.replace('"format": 1', '"format": 2'))
+    path.write_text(FORMAT_1.replace('"format": 1', '"format": 9'))
     with pytest.raises(CroptallyError, match="newer croptally"):
         estimate_yield("runs/d", path)

@@ -52,8 +52,11 @@ def make_run(folder, organs=10, stages=STAGES, name="row.mp4", undetected=(), po
     return rebuild(folder)
 
 
-def make_result(organs=10, stages=STAGES, name="row.mp4", behind=(), **fields):
-    """Organ 3 is doubtful. Those whose ids are in `behind` hang in a farther row."""
+def make_result(organs=10, stages=STAGES, name="row.mp4", behind=(), ripe=False, **fields):
+    """Organ 3 is doubtful. Those whose ids are in `behind` hang in a farther row.
+
+    With `ripe`, their ripeness rises evenly with their id, from 0 to nearly 1.
+    """
     defaults = {
         "version": "0",
         "created": datetime(2026, 5, 1, tzinfo=UTC),
@@ -77,6 +80,7 @@ def make_result(organs=10, stages=STAGES, name="row.mp4", behind=(), **fields):
                 box=(0, 0, 2 * RADIUS, 2 * RADIUS),
                 position=(number - 1) / max(1, organs - 1),
                 map_point=disc(number),
+                ripeness=round((number - 1) / organs, 3) if ripe else None,
             )
             for number in range(1, organs + 1)
         ],

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from croptally import open_farm
-from tests.farm.seasons import MONDAY, filmed, make_farm
+from tests.farm.seasons import MONDAY, filmed, make_farm, measured
 from tests.runs.disc_row import write_video
 
 pytestmark = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
@@ -120,3 +120,32 @@ def test_a_season_on_a_phone(new_page, serve, tmp_path):
     expect(page.locator(".ranking tbody")).to_contain_text("22 Jun")
     press(page, "Undo")
     expect(page.locator(".ranking tbody")).to_contain_text("29 Jun")
+
+
+def test_a_farm_takes_its_classes_its_rule_and_its_plots(page, serve, tmp_path):
+    ripeness = [0.1, 0.3, 0.5, 0.6, 0.9]
+    organs = measured(stage=["green"] * 4 + ["red"], ripeness=ripeness, along=ripeness)
+    rows = [{"name": name, "metres": 10} for name in "12"]
+    make_farm(tmp_path / "runs", [filmed(row, 0, 0, format=2, **organs) for row in (1, 2)], rows)
+    (tmp_path / "plots.csv").write_text("row,plot,from,to\n2,A,0,4\n2,B,4,10")
+    page.goto(serve())
+    press(page, "Rows")
+    page.locator("[name=plots]").set_input_files(tmp_path / "plots.csv")
+    plots = page.get_by_label("Plots", exact=True).locator("td:nth-child(2)")
+    expect(plots).to_have_text(["2", "3"], timeout=JOB_MS)
+
+    page.locator(".links a").first.click()
+    page.get_by_role("link", name="Ripeness").click()
+    page.get_by_role("option", name="#4,").click()
+    press(page, "red 3")
+    expect(page.locator("#toast")).to_have_text("Put #4 in red")
+    press(page, "Use for the whole farm")
+    expect(page.locator("#toast")).to_contain_text("The farm now has these classes")
+    page.locator("button.ready").click()
+    page.get_by_label("Pick").select_option(label="By colour: red, from 0.56")
+    press(page, "Save")
+    expect(page.locator("button.ready")).to_contain_text("40%")
+    page.locator(".brand").click()
+    totals = page.get_by_label("Totals")
+    expect(totals).to_contain_text("By colourgreen 2turning 4red 4")
+    expect(totals).to_contain_text("40% ready")

@@ -241,6 +241,58 @@ def test_the_rule_and_the_name_are_set_in_dialogs(review):
     expect(user.page.locator(".title")).to_have_text("Row 4, v1.2")
 
 
+def classes(user, *counts):
+    expect(user.page.locator(".split p.row b")).to_have_text(list(map(str, counts)))
+
+
+def knob(user, ripeness):
+    """Where that ripeness is on the screen, along the sliders' track."""
+    bars = user.page.locator(".histogram").bounding_box()
+    return bars["x"] + bars["width"] * ripeness, bars["y"] + bars["height"]
+
+
+def test_ripeness_is_cut_by_a_slider_or_by_examples_and_the_rule_picks_from_a_class(review):
+    user = review("ripeness", ripe=True)
+    classes(user, 3, 4, 3)
+    user.page.mouse.move(*knob(user, 0.7))
+    user.page.mouse.down()
+    user.page.mouse.move(*knob(user, 0.85), steps=3)
+    user.page.mouse.up()
+    user.is_told("Cut ripeness into green, turning and red at 0.25, 0.85")
+    classes(user, 3, 6, 1)
+    user.tile(7).click()
+    user.press("3")
+    classes(user, 3, 3, 4)  # the cut has followed the example
+    assert user.run.classes == {"green": 3, "turning": 3, "red": 4}
+
+    user.page.locator("button.ready").click()
+    user.page.get_by_label("Pick").select_option(index=1)
+    user.button("Save").click()
+    expect(user.page.locator("button.ready")).to_contain_text("70%Ready")
+    user.press("z")
+    classes(user, 3, 6, 1)
+    user.button("Classes").click()
+    user.page.get_by_label("Their names").fill("<b>pale, ripe")
+    user.press("Enter")
+    classes(user, 5, 5)
+    expect(user.page.locator(".group h3")).to_have_text(["<b>pale", "ripe"])
+
+
+@only_chromium
+def test_a_finger_moves_a_cut_only_along_its_track(review):
+    user = review("ripeness", ripe=True, screen=PHONE)
+    for ripeness in 0.5, 0.7:  # on the bare track, and on a knob
+        user.page.locator(".cuts").evaluate("track => track.scrollIntoView({block: 'center'})")
+        x, y = knob(user, ripeness)
+        user.swipe_screen(x + 8, y, x + 10, y - 90)
+    user.page.locator(".cuts").evaluate("track => track.scrollIntoView({block: 'center'})")
+    user.swipe_screen(*knob(user, 0.25), *knob(user, 0.45))
+    classes(user, 5, 2, 3)
+    user.is_told("at 0.45, 0.7")
+    assert len((user.folder / layout.CORRECTIONS).read_text().splitlines()) == 1
+    assert user.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
 @only_chromium
 def test_a_report_that_is_printed_at_once_has_every_picture(page, tmp_path):
     run = make_run(tmp_path, organs=150, behind={150})

@@ -28,7 +28,12 @@ class User:
         runs = self.ask(self.server, "GET", "runs")["runs"]
         [id_] = [run["id"] for run in runs if self.server.folder / run["path"] == self.folder]
         self.page.goto(f"{self.server.url}#/runs/{id_}/{tab}")
-        first = {"organs": ".tile", "frames": ".canvas img[src]", "train": "form.stack select"}
+        first = {
+            "organs": ".tile",
+            "ripeness": ".tile",
+            "frames": ".canvas img[src]",
+            "train": "form.stack select",
+        }
         expect(self.page.locator(first[tab.split("/")[0]]).first).to_be_visible()
         return self
 
@@ -56,7 +61,9 @@ class User:
 
     def swipe(self, *line):
         """With a finger, through Chromium's own protocol, so that the browser may scroll."""
-        (x, y), (to_x, to_y) = self.point(*line[:2]), self.point(*line[2:])
+        self.swipe_screen(*self.point(*line[:2]), *self.point(*line[2:]))
+
+    def swipe_screen(self, x, y, to_x, to_y):
         screen = self.page.context.new_cdp_session(self.page)
         for step, kind in enumerate(["touchStart", *["touchMove"] * 4]):
             at = {"x": x + (to_x - x) * step / 4, "y": y + (to_y - y) * step / 4}

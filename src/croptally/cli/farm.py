@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from croptally.cli.display import print_table, progress_bars
-from croptally.cli.options import PARTIAL, RUNS
+from croptally.cli.options import PARTIAL, RUNS, parse_cuts, parse_ripeness
 from croptally.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def run_farm(inputs: list[str], out: Path, **options: Any) -> Farm:
             typer.echo(f"Not counted: {row.problem}", err=True)
         elif row.warnings and not (row.skipped and not row.latest):
             typer.echo(f"Warning: {row.video}: {'; '.join(row.warnings)}", err=True)
-    if farm.summary.has_rows:
+    if farm.summary.has_rows or farm.summary.plots:
         print()
         _print_houses(farm.summary)
     _print_warnings(farm)
@@ -59,8 +59,20 @@ def farm(
         Path | None, Option(metavar="FILE", help="Rows or videos to describe, without counting.")
     ] = None,
     picks: Annotated[Path | None, Option(metavar="FILE", help="The kg picked, by date.")] = None,
+    plots: Annotated[
+        Path | None, Option(metavar="FILE", help="A sheet of row, plot, from and to, in metres.")
+    ] = None,
     ready: Annotated[
         list[str] | None, Option(metavar="STAGE", help="A stage to pick at. May be repeated.")
+    ] = None,
+    ready_ripeness: Annotated[
+        str | None, Option(metavar="CUT|CLASS", help="Pick by colour, from this ripeness on.")
+    ] = None,
+    classes: Annotated[
+        str | None, Option(metavar="NAMES", help="Of ripeness, such as green,turning,red.")
+    ] = None,
+    cuts: Annotated[
+        str | None, Option(metavar="CUTS", help="Between those classes, such as 0.25,0.7.")
     ] = None,
     ready_share: Annotated[
         float | None, Option(metavar="SHARE", help="A row is ready at this share, such as 0.7.")
@@ -79,10 +91,14 @@ def farm(
 
     if excel and (excel.exists() or excel.suffix.lower() != ".xlsx"):
         raise InputError(f"{excel}: give the name of a new .xlsx file")
-    updated = open_farm(folder).update(
+    before = open_farm(folder)
+    updated = before.update(
         sheet=sheet,
         picks=picks,
+        plots=plots,
+        cuts=parse_cuts(classes, cuts, before.season.record.notes.cuts),
         ready=ready or (),
+        ready_ripeness=parse_ripeness(ready_ripeness),
         ready_share=ready_share,
         fruit_grams=None if fruit_grams is None else {variety: fruit_grams},
     )
@@ -116,6 +132,24 @@ def _print_houses(summary: Summary) -> None:
     if table:
         columns.sort(key=list(table[0]).index)
         print_table(columns, ([line[name] for name in columns] for line in table))
+    if classes := summary.farm.classes:
+        print("\nBy colour:", ", ".join(f"{number:.0f} {name}" for name, number in classes.items()))
+    if summary.plots:
+        print()
+        print_table(
+            ("plot", "total", "per metre", "ready", "width, mm", "ripeness"),
+            (
+                (
+                    ", ".join(filter(None, (line.house, line.row, line.plot))),
+                    f"{line.total:.0f}",
+                    f"{line.per_metre:.1f}",
+                    "" if line.ready_share is None else exact_percent(line.ready_share),
+                    "" if line.width_mm is None else f"{line.width_mm:.0f}",
+                    "" if line.ripeness is None else f"{line.ripeness:.2f}",
+                )
+                for line in summary.plots
+            ),
+        )
 
 
 def _print_warnings(farm: Farm) -> None:
@@ -151,8 +185,8 @@ def calibrate(
     from croptally.farm.calibration import calibrate
 
     fitted = calibrate(table, runs, out)
-    named = [(f.name, f) for f in fitted.calibration.factors]
-    named += [(f"{f.name}, uncorrected runs", f) for f in fitted.calibration.uncorrected]
+    named = [(f.title, f) for f in (*fitted.calibration.factors, *fitted.calibration.by_volume)]
+    named += [(f"{f.title}, uncorrected runs", f) for f in fitted.calibration.uncorrected]
     print_table(
         ("quantity", "factor", "rows", "cross-validated error"),
         ((name, f"{f.factor:.4g}", f.rows, f"{f.error:.1%}") for name, f in named),

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import isnan
+from math import isnan, nan
 from pathlib import Path
 
 import numpy as np
 from pydantic import ValidationError
 
-from croptally.core.boxes import Array
 from croptally.core.errors import InputError
 from croptally.core.files import write_csv, write_text
 from croptally.farm import manual, store
@@ -54,7 +53,7 @@ def calibrate(table: str | Path, runs: Runs, out: str | Path | None = None) -> C
     seasons = manual.find_seasons(runs)
     sheet, measured = manual.pair_lines(table, seasons)
     count = manual.one_model(measured)
-    quantities = list(manual.quantities(sheet, count, seasons[0].record.rule_for(count).stages))
+    quantities = list(manual.quantities(sheet, count, seasons[0].record.rule_for(count)))
     known = manual.describing(sheet) | {each.column for each in quantities}
     unused = [f"{name}: not a stage or a weight" for name in sheet.columns if name not in known]
     try:
@@ -74,22 +73,21 @@ def fit(
     """The calibration, and why any quantity has no factor."""
     count = manual.one_model(measured)
     factors: dict[str, Factor] = {}
-    uncorrected, unused = [], []
+    by_volume, uncorrected, unused = [], [], []
     for each in quantities:
-        whole = len(each.stages) > 1 and each.stages == tuple(count.stages)
-        name = ("total" if whole else "+".join(each.stages)) + " kg" * (each.unit == "kg")
-        if name in factors:
+        if (name := _name(each, count)) in factors:
             raise InputError(f"two columns give '{name}'; keep one")
-        factor, own_factor = (
-            fit_factor(name, each.unit, each.stages, *_pairs(measured, each, corrected))
-            for corrected in (True, False)
-        )
-        if factor is None:
+        if not (factor := _fit(name, measured, each)):
             unused.append(f"{each.column}: needs {MIN_ROWS} rows with a value and a count above 0")
             continue
-        factors[name] = factor
-        if own_factor and own_factor != factor:
-            uncorrected.append(own_factor)
+        factors[name], kept = factor, [factor]
+        if each.unit == "kg" and (sized := _fit(name, measured, each, "ml")):
+            rival = _fit(name, measured, each, among="ml")
+            if rival and sized.error < rival.error:
+                by_volume.append(sized)
+                kept.append(sized)
+        own = (_fit(name, measured, each, f.per, own=True) for f in kept)
+        uncorrected += [factor for factor in own if factor and factor not in kept]
     if not factors:
         raise InputError(
             "; ".join([f"needs a column for {', '.join(count.stages)} or kg", *unused])
@@ -98,6 +96,7 @@ def fit(
         model=count.model,
         counted_by=count.counted_by,
         factors=tuple(factors.values()),
+        by_volume=tuple(by_volume),
         uncorrected=tuple(uncorrected),
         sides=_sides(measured, quantities, by_side),
         varieties=tuple(sorted({each.visit.row.variety for each in measured if each.visit} - {""})),
@@ -169,19 +168,34 @@ def _write_yield(result: Yield, path: Path) -> None:
     write_csv(path, _YIELD_HEADER, lines)
 
 
-def _pairs(measured: Sequence[Measured], quantity: Quantity, corrected: bool) -> Array:
-    """The counts and the true values of the lines that have one."""
+def _name(quantity: Quantity, count: Count) -> str:
+    whole = len(quantity.stages) > 1 and quantity.stages == tuple(count.stages)
+    what = "total" if whole else "+".join(quantity.stages)
+    what = what if quantity.ripeness is None else f"ripeness {quantity.ripeness:g}"
+    return what + " kg" * (quantity.unit == "kg")
 
-    def counted(count: Count) -> int:
-        stages = count.stages if corrected else count.uncorrected or count.stages
-        return sum(stages[stage] for stage in quantity.stages)
 
-    pairs = [
-        (sum(counted(count) * weight for count, weight in each.counts), value)
-        for each, value in zip(measured, quantity.values, strict=True)
-        if value is not None
-    ]
-    return np.reshape(pairs, (-1, 2)).T
+def _fit(
+    name: str,
+    measured: Sequence[Measured],
+    quantity: Quantity,
+    per: str = "organ",
+    *,
+    among: str = "organ",
+    own: bool = False,
+) -> Factor | None:
+    """Over the lines that have a value, and an amount in the units of both `per` and `among`."""
+    _, unit, stages, values, ripeness = quantity
+
+    def amount(line: Measured, per: str) -> float:
+        parts = ((count.amount(stages, ripeness, per, own), w) for count, w in line.counts)
+        return sum(nan if part is None else part * weight for part, weight in parts)
+
+    amounts = ([amount(line, each) for line in measured] for each in (per, among))
+    table = np.array([*amounts, values], float)
+    counts, _, truths = table[:, ~np.isnan(table).any(0)]
+    about = {"name": name, "unit": unit, "stages": stages, "ripeness": ripeness, "per": per}
+    return fit_factor(counts, truths, **about)
 
 
 def _sides(measured: Sequence[Measured], quantities: Sequence[Quantity], by_side: bool) -> int:

@@ -13,9 +13,11 @@ from croptally.counting.settings import Choices, CountSettings, choose_settings,
 from croptally.detection.catalogue import AUTO
 from croptally.farm import inputs as finding
 from croptally.farm import store
-from croptally.farm.farm import Farm, set_harvest
+from croptally.farm.farm import LOCK, Farm, set_harvest
+from croptally.farm.following import follow_season
 from croptally.farm.job import Outcome
 from croptally.farm.plan import Order
+from croptally.farm.plots import take_plots
 from croptally.farm.records import Record
 from croptally.farm.runs import changing, read_record
 from croptally.farm.season import Season
@@ -23,8 +25,8 @@ from croptally.farm.sheet import Description
 from croptally.farm.table import check_farm_folder
 from croptally.farm.walks import join_walks
 from croptally.farm.workers import locally, on_cluster
+from croptally.runs.plots import Plots
 
-LOCK = ".farm.lock"
 LOCK_SECONDS = 2  # long enough for the system to notice that a killed count has gone
 TASK = "Counting videos"
 
@@ -41,6 +43,7 @@ def count_farm(
     video: bool = False,
     fps: float | None = None,
     row_length: float | None = None,
+    plots: Plots | None = None,
     ready: Sequence[str] = (),
     overwrite: bool = False,
     recount: bool = False,
@@ -74,6 +77,8 @@ def count_farm(
             if description:
                 description.apply(record, {each.path: each.digest for each in videos})
             finding.replace_changed(record, new)
+            if plots is not None:
+                take_plots(record, plots, [record.filmings[n] for n in _names(record, digests)])
             if ready:
                 set_harvest(record, order.stages(record), ready)
             for name in _names(record, digests) if recount else ():
@@ -81,7 +86,7 @@ def count_farm(
         given = _names(join_walks(out), digests)
         outcomes = _work(out, order, given, workers, cluster, progress)
         unused = (*passed_over, *(description.unused if description else ()))
-        farm = _finished(out, given, outcomes, unused)
+        farm = _finished(out, given, outcomes, progress, unused)
         if farm.given and all(row.problem for row in farm.given):
             others = "; no other video was counted" * (len(farm.given) > 1)
             raise InputError(farm.given[0].problem + others)
@@ -100,7 +105,8 @@ def count_waiting(
                 order.remember_model(record)
             join_walks(folder)
             given = [each.name for each in Season(folder, read_record(folder)).waiting]
-            farm = _finished(folder, given, _work(folder, order, given, None, None, progress))
+            outcomes = _work(folder, order, given, None, None, progress)
+            farm = _finished(folder, given, outcomes, progress)
             tried |= set(given)
             if all(each.name in tried for each in farm.season.waiting):
                 return farm.written()
@@ -153,7 +159,11 @@ def _work(
 
 
 def _finished(
-    folder: Path, given: list[str], outcomes: dict[str, Outcome], unused: Sequence[str] = ()
+    folder: Path,
+    given: list[str],
+    outcomes: dict[str, Outcome],
+    progress: Progress,
+    unused: Sequence[str] = (),
 ) -> Farm:
     notes = list(unused)
     with changing(folder) as record:
@@ -165,4 +175,5 @@ def _finished(
                 record.change(filming, problem=f"{filming.video}: {cause}")
             elif outcomes[filming.name].counted and filming.run_is_of_its_parts:
                 record.change(filming, problem="", outdated=None)
-    return Farm(Season(folder, record), frozenset(given), outcomes, tuple(notes))
+    season, faults = follow_season(Season(folder, record), frozenset(given), progress)
+    return Farm(season, frozenset(given), outcomes, (*notes, *faults))

@@ -11,7 +11,18 @@ from croptally.farm import picks
 from croptally.farm.calibration import fit
 from croptally.farm.factors import MIN_ROWS
 from croptally.farm.manual import Measured, Quantity
-from croptally.farm.records import MAX_ROWS, Entry, Filming, Name, Pick, Record, Row, RowKey, Size
+from croptally.farm.records import (
+    MAX_ROWS,
+    Entry,
+    Filming,
+    Name,
+    Pick,
+    Record,
+    Row,
+    RowKey,
+    Size,
+    cut_of,
+)
 from croptally.farm.rows import Rows, relabelling
 from croptally.farm.season import Season
 from croptally.farm.walks import can_count_again
@@ -46,7 +57,7 @@ class HandCount(Entry):
     house: Name = ""
     row: Name
     total: Amount | None = None
-    kg: Amount | None = None  # at the ready stages
+    kg: Amount | None = None  # of what is ready
 
 
 def label(record: Record, labels: Sequence[Label]) -> None:
@@ -82,7 +93,7 @@ def describe_rows(record: Record, alike: RowRange) -> None:
 
 
 def change_row(record: Record, row: Row) -> None:
-    Rows(record).describe(row.house, row.name, **row.model_dump(exclude={"house", "name"}))
+    Rows(record).describe(row.house, row.name, **row.model_dump(exclude={"house", "name", "plots"}))
 
 
 def delete_row(record: Record, key: RowKey) -> None:
@@ -106,13 +117,14 @@ def calibrate_rows(season: Season, counts: Sequence[HandCount]) -> list[str]:
     if len({each.visit for each in measured}) < max(len(counts), MIN_ROWS):
         raise InputError(f"give the figures of {MIN_ROWS} or more different rows")
     count = measured[0].counts[0][0]
+    rule = season.record.rule_for(count)
     quantities = [
         Quantity("total", "organs", tuple(count.stages), [each.total for each in counts]),
-        Quantity("kg", "kg", season.record.rule_for(count).stages, [each.kg for each in counts]),
+        Quantity("kg", "kg", rule.stages, [each.kg for each in counts], cut_of(rule)),
     ]
     calibration, unused = fit(measured, [each for each in quantities if any(each.values)])
     season.record.notes = season.record.notes.calibrated(calibration)
-    fits = (f"{f.name}: {f.error:.0%} off on a row that was left out" for f in calibration.factors)
+    fits = (f"{f.title}: {f.error:.0%} off on a row that was left out" for f in calibration.best)
     return [*fits, *unused]
 
 

@@ -1,9 +1,8 @@
 """From counted organs to the true number, or the harvested weight, by a fitted factor."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -42,15 +41,20 @@ class Factor(BaseModel):
     name: str
     unit: Literal["organs", "kg"]
     stages: tuple[str, ...]  # whose counts are summed
+    ripeness: float | None = None  # a cut, which takes their place for organs that have one
+    per: Literal["organ", "ml"] = "organ"  # with "ml", the count is those organs' volume
     factor: float = Field(ge=0)
     variance: float = Field(ge=0)  # for each counted organ
     rows: int = Field(ge=MIN_ROWS)
     counted: float = Field(gt=0)  # in those rows together
     error: float  # of each row as the others predict it, as a share of the truth
 
-    def estimate(self, counts: Mapping[str, float]) -> Estimate:
+    @property
+    def title(self) -> str:
+        return self.name + ", by volume" * (self.per == "ml")
+
+    def estimate(self, count: float) -> Estimate:
         """With a 90% range, which allows for both the scatter and the factor's own doubt."""
-        count = sum(counts[stage] for stage in self.stages)
         half = margin(self.variance * (max(count, 1) + count**2 / self.counted), self.rows)
         value = self.factor * count
         return Estimate(value, max(0.0, value - half), value + half)
@@ -59,10 +63,12 @@ class Factor(BaseModel):
 class Calibration(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     model: str | None
     counted_by: str  # a digest of the model's card and the method: the factors hold for no other
     factors: tuple[Factor, ...]
+    # Weights that volume predicted better than the count. They serve the runs that have sizes.
+    by_volume: tuple[Factor, ...] = ()
     # Where the measured rows were corrected: factors for the model's own counts, which serve the
     # runs that nobody has corrected.
     uncorrected: tuple[Factor, ...] = ()
@@ -73,32 +79,24 @@ class Calibration(BaseModel):
     def is_for(self, variety: str) -> bool:
         return not (variety and self.varieties) or variety in self.varieties
 
-    def estimate(self, runs: Sequence[tuple[Mapping[str, float], bool]]) -> dict[str, Estimate]:
-        """For the sum of some rows, each given as its counts and whether it was corrected."""
-        own = {factor.name: factor for factor in self.uncorrected}
-        estimates = {}
-        for factor in self.factors:
-            sums: dict[Factor, Counter] = defaultdict(Counter)
-            for counts, corrected in runs:
-                sums[factor if corrected else own.get(factor.name, factor)].update(counts)
-            # Both factors come from the same rows and err together, so their ranges add.
-            parts = (each.estimate(counts) for each, counts in sums.items())
-            estimates[factor.name] = Estimate.sum(parts).times(self.sides)
-        return estimates
+    @property
+    def best(self) -> list[Factor]:
+        return [self.choices(each.name, corrected=True)[0] for each in self.factors]
+
+    def choices(self, name: str, corrected: bool) -> list[Factor]:
+        """The factors of this name for a run, the best first."""
+        own = {} if corrected else {f.per: f for f in self.uncorrected if f.name == name}
+        return [own.get(f.per, f) for f in (*self.by_volume, *self.factors) if f.name == name]
 
 
-def fit_factor(
-    name: str, unit: Literal["organs", "kg"], stages: tuple[str, ...], counts: Array, truths: Array
-) -> Factor | None:
+def fit_factor(counts: Array, truths: Array, **about: Any) -> Factor | None:
     """The ratio estimator over rows, with its leave-one-out error. None with too few rows."""
     if np.count_nonzero(counts) < MIN_ROWS or not truths.any():
         return None
     factor = truths.sum() / counts.sum()
     without_each = (truths.sum() - truths) / (counts.sum() - counts)
     return Factor(
-        name=name,
-        unit=unit,
-        stages=stages,
+        **about,
         factor=factor,
         variance=((truths - factor * counts) ** 2 / counts.clip(1)).sum() / (len(counts) - 1),
         rows=len(counts),

@@ -1,29 +1,36 @@
 """A farm's folder, to read and to tell things to. The command line and the app go through this."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from croptally.core.errors import InputError, RunError, check_positive, describe
 from croptally.farm import picks, store
+from croptally.farm.following import follow_season
+from croptally.farm.measures import on_a_step, start_of
 from croptally.farm.overview import write_overview
-from croptally.farm.records import Record, spelling
+from croptally.farm.plots import take_plots
+from croptally.farm.records import Record, cut_of, spelling
 from croptally.farm.runs import changing, read_record
 from croptally.farm.season import Season
 from croptally.farm.sheet import Description
 from croptally.farm.summary import Summary, summarise
 from croptally.farm.table import FarmRow, check_farm_folder, farm_rows, write_table
+from croptally.runs.cuts import DEFAULT_CUTS, Cuts, checked_cuts
 from croptally.runs.harvest import Harvest
+from croptally.runs.plots import Plots
 
 if TYPE_CHECKING:
     from croptally.farm.forecast.outlook import Forecast
     from croptally.farm.job import Outcome
 
-FILES_LOCK = ".table.lock"
+LOCK, FILES_LOCK = ".farm.lock", ".table.lock"  # of a count, and of the table and the overview
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +86,18 @@ class Farm:
         *,
         sheet: str | Path | None = None,
         picks: str | Path | None = None,
+        plots: Plots | None = None,
+        cuts: Cuts | None = None,
         ready: Sequence[str] = (),
+        ready_ripeness: float | str | None = None,
         ready_share: float | None = None,
         fruit_grams: float | Mapping[str, float] | None = None,
+        reports: bool = True,
     ) -> Farm:
-        """Take in a sheet of rows or videos, a sheet of picks, or a new harvest rule.
+        """Take in a sheet of rows or videos, of picks or of plots, or a new harvest rule.
 
         `fruit_grams` is one weight, or one by variety. If anything is refused, nothing changes.
+        Without `reports`, the runs' own files follow only at the next count.
         """
         check_farm_folder(self.folder)
         description = Description(Path(sheet)) if sheet else None
@@ -96,12 +108,22 @@ class Farm:
                 unused += description.unused
             if picks:
                 unused += _take_picks(Path(picks), Season(self.folder, record))
-            if ready or ready_share is not None:
-                set_harvest(record, self.stages, ready, ready_share)
+            if plots is not None:
+                latest = Season(self.folder, record).latest.values()
+                take_plots(record, plots, [each for visit in latest for each in visit.filmings])
+            if cuts:
+                set_cuts(record, cuts)
+            if ready or ready_share is not None or ready_ripeness is not None:
+                set_harvest(record, self.stages, ready, ready_share, ready_ripeness)
             if fruit_grams is not None:
                 weights = fruit_grams if isinstance(fruit_grams, Mapping) else {"": fruit_grams}
                 set_fruit_grams(Season(self.folder, record), weights)
-        return Farm(Season(self.folder, record), unused=tuple(unused)).written()
+        season = Season(self.folder, record)
+        if reports and os.access(self.folder, os.W_OK):
+            with suppress(Timeout), FileLock(self.folder / LOCK, 0):  # or that count will do it
+                season, faults = follow_season(season)
+                unused += faults
+        return Farm(season, unused=tuple(unused)).written()
 
     def write_workbook(self, path: str | Path) -> None:
         """An Excel file of the houses, the rows, the forecast, the picks and every filming."""
@@ -134,18 +156,42 @@ def open_farm(folder: str | Path) -> Farm:
 
 
 def set_harvest(
-    record: Record, stages: Collection[str], ready: Iterable[str] = (), share: float | None = None
+    record: Record,
+    stages: Collection[str],
+    ready: Iterable[str] = (),
+    share: float | None = None,
+    ripeness: float | str | None = None,
 ) -> None:
-    """Change the stages that are picked, the share at which a row is ready, or both."""
+    """Change what is given. `ripeness` is a cut or a class, and stages without one end its use."""
     wanted = {name.strip().casefold() for name in ready}
     if unknown := wanted - {stage.casefold() for stage in stages}:
         raise InputError(f"'{min(unknown)}' is not one of the stages: {', '.join(stages)}")
     if share is not None and not 0 < share <= 1:
         raise InputError(f"the ready share must be above 0 and at most 1 (0.7 is 70%), not {share}")
     before = record.rule
-    named = tuple(stage for stage in stages if stage.casefold() in wanted)
-    rule = Harvest(stages=named or before.stages, share=share or before.share)
+    if isinstance(ripeness, str):
+        ripeness = start_of(record.notes.cuts or DEFAULT_CUTS, ripeness)
+        record.notes = record.notes.but(cuts=record.notes.cuts or DEFAULT_CUTS)
+    elif ripeness is None:
+        ripeness = None if wanted else cut_of(before)
+    elif not 0 <= ripeness <= 1:
+        raise InputError(f"a ripeness is from 0 to 1 (0.7 is 70%), not {ripeness}")
+    rule = Harvest(
+        stages=tuple(stage for stage in stages if stage.casefold() in wanted) or before.stages,
+        share=share or before.share,
+        ripeness=ripeness and on_a_step(ripeness),
+    )
     record.notes = record.notes.but(harvest=rule)
+
+
+def set_cuts(record: Record, cuts: Cuts) -> None:
+    """The farm's classes of ripeness. A rule that picks from one of them moves with its cut."""
+    classes, values = checked_cuts(*cuts)
+    old, new = record.notes.cuts, Cuts(classes, tuple(map(on_a_step, values)))
+    record.notes = record.notes.but(cuts=new)
+    cut = record.notes.harvest and cut_of(record.notes.harvest)
+    if old and cut in old.values and (name := old.class_at(cut or 0)) in classes:
+        set_harvest(record, (), ripeness=name)
 
 
 def set_fruit_grams(season: Season, weights: Mapping[str, float | None]) -> None:

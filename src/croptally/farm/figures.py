@@ -1,15 +1,27 @@
 """A farm's figures: its counts, and kg ready, calibrated as far as its calibration reaches."""
 
 from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
 
 from croptally.farm.factors import Calibration, Estimate, Factor
-from croptally.farm.records import Count
+from croptally.farm.records import Count, cut_of
 from croptally.farm.season import Season, Weighted
+from croptally.runs.harvest import Harvest
 
 # A stage's figure is named by a tuple that holds its name, so that no stage can clash with these.
 TOTAL, READY, KG = "total", "ready", "kg"
-Figure = str | tuple[str]
 EARLIER = 3  # visits that have figures, beside a row's latest
+
+
+@dataclass(frozen=True)
+class Class:
+    """Names the figure of one of the grower's classes of ripeness, which has no range."""
+
+    name: str
+
+
+Figure = str | tuple[str] | Class
 
 
 class Figures:
@@ -29,8 +41,8 @@ class Figures:
         """Ranges add, since the counts of one model err together."""
         kinds: defaultdict[object, Weighted] = defaultdict(list)
         for count, weight in weighted:
-            ready, variety = self._record.rule_for(count).stages, self._varieties[count.fingerprint]
-            kinds[count.counted_by, ready, variety].append((count, weight))
+            rule, variety = self._record.rule_for(count), self._varieties[count.fingerprint]
+            kinds[count.counted_by, rule.stages, rule.ripeness, variety].append((count, weight))
         parts = [self._of_one_kind(each) for each in kinds.values()]
         names = dict.fromkeys(name for part in parts for name in part)
         if not all(KG in part for part in parts):
@@ -45,9 +57,10 @@ class Figures:
 
     def _of_one_kind(self, weighted: Weighted) -> dict[Figure, Estimate]:
         count = weighted[0][0]
-        variety, ready = self._varieties[count.fingerprint], self._record.rule_for(count).stages
+        variety, rule = self._varieties[count.fingerprint], self._record.rule_for(count)
+        ready, cut = rule.stages, cut_of(rule)
         calibration, grams = self.calibration_for(count), self._record.notes.grams_of(variety)
-        fitted = calibrated(calibration, weighted) if calibration else {}
+        fitted = calibrated(calibration, weighted, rule) if calibration else {}
         factors = [
             factor
             for factor in (calibration.factors if calibration else ())
@@ -69,8 +82,12 @@ class Figures:
         figures[TOTAL] = true_total or (
             Estimate.sum(stages.values()) if by_stage else total.times(gain)
         )
-        figures[READY] = Estimate.sum(stages[stage] for stage in ready)
-        weights = [known.get(("kg", (stage,))) for stage in ready]
+        figures[READY] = _ripe(stages, weighted, ready, cut)
+        if cuts := self._record.notes.cuts:
+            riper = [_ripe(stages, weighted, (), start).value for start in (0, *cuts.values)]
+            for name, (own, above) in zip(cuts.classes, pairwise([*riper, 0]), strict=True):
+                figures[Class(name)] = Estimate(*[own - above] * 3)
+        weights = [known.get(("kg", (stage,))) if cut is None else None for stage in ready]
         if kg := known.get(("kg", ready)) or (all(weights) and Estimate.sum(filter(None, weights))):
             figures[KG] = kg
         elif grams:
@@ -78,13 +95,38 @@ class Figures:
         return figures
 
 
-def calibrated(calibration: Calibration, weighted: Weighted) -> dict[str, Estimate]:
-    return calibration.estimate(
-        [
-            ({stage: n * weight for stage, n in count.stages.items()}, bool(count.uncorrected))
-            for count, weight in weighted
-        ]
-    )
+def calibrated(
+    calibration: Calibration, weighted: Weighted, rule: Harvest | None = None
+) -> dict[str, Estimate]:
+    """For the sum of the counts. With a `rule`, the weight of what is picked follows its cut."""
+    estimates = {}
+    for named in calibration.factors:
+        is_pick = rule and named.unit == "kg" and named.stages == rule.stages
+        cut = cut_of(rule) if rule and is_pick else named.ripeness
+        sums: defaultdict[Factor, float] = defaultdict(float)
+        for count, weight in weighted:
+            for factor in calibration.choices(named.name, bool(count.uncorrected)):
+                if (amount := count.amount(factor.stages, cut, factor.per)) is not None:
+                    sums[factor] += amount * weight
+                    break
+        # All the factors come from the same rows and err together, so their ranges add.
+        parts = (factor.estimate(amount) for factor, amount in sums.items())
+        estimates[named.name] = Estimate.sum(parts).times(calibration.sides)
+    return estimates
+
+
+def _ripe(
+    stages: dict[str, Estimate], weighted: Weighted, ready: tuple[str, ...], cut: float | None
+) -> Estimate:
+    """Each stage's figure, times the share of its count that is picked."""
+    if cut is None:
+        return Estimate.sum(stages[stage] for stage in ready)
+    sums = {stage: [0.0, 0.0] for stage in stages}
+    for count, weight in weighted:
+        for stage, share in count.shares(ready, cut).items():
+            sums[stage][0] += count.stages[stage] * weight * share
+            sums[stage][1] += count.stages[stage] * weight
+    return Estimate.sum(stages[s].times(part / whole) for s, (part, whole) in sums.items() if whole)
 
 
 def _is_of_one_stage(factor: Factor) -> bool:

@@ -14,7 +14,7 @@ from croptally.farm.season import Season
 from croptally.farm.table import check_farm_folder
 from croptally.farm.walks import join_walks
 from croptally.media.footage import open_footage
-from croptally.media.photos import encode_jpeg, natural_key
+from croptally.media.photos import encode_jpeg
 from croptally.media.source import ANY_TOPIC
 
 PICTURE_SIDE = 320
@@ -68,14 +68,7 @@ def route(season: Season) -> list[Place]:
 
 
 def _in_order(filmings: Iterable[Filming]) -> list[Filming]:
-    return sorted(
-        filmings,
-        key=lambda each: (
-            each.date or datetime.date.max,
-            each.recorded.timestamp() if each.recorded else 0,
-            natural_key(Path(each.video)),
-        ),
-    )
+    return sorted(filmings, key=Filming.in_order)
 
 
 def _guess(season: Season, filming: Filming) -> Place:

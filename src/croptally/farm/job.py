@@ -11,12 +11,9 @@ from croptally.counting.footage import count
 from croptally.counting.settings import CountSettings
 from croptally.detection.catalogue import AUTO
 from croptally.detection.detector import Detector
-from croptally.farm.records import applied
-from croptally.review.session import rebuild
+from croptally.farm.following import Facts, follow
 from croptally.runs import layout
-from croptally.runs.harvest import Harvest, read_harvest
-from croptally.runs.run import Run, is_run, open_run, read_result
-from croptally.runs.scale import remeasure
+from croptally.runs.run import Run, is_run, read_result
 
 
 @dataclass(frozen=True)
@@ -34,9 +31,8 @@ class Task:
     """Paths are absolute, since workers may be elsewhere."""
 
     folder: Path
-    videos: tuple[Path, ...]  # none where the run needs only a new length or harvest rule
-    metres: float | None
-    harvest: Harvest | None
+    videos: tuple[Path, ...]
+    facts: Facts
     model: Model
     settings: CountSettings
     fingerprint: str
@@ -58,13 +54,13 @@ class Outcome:
 def perform(task: Task) -> Outcome:
     name = task.folder.name
     try:
-        kept = _keep_earlier(task) if task.videos else None
-        _follow(_count(task) if task.videos else open_run(task.folder), task)
+        kept = _keep_earlier(task)
+        follow(_count(task), task.facts)
     except (CroptallyError, OSError) as error:
         return Outcome(name, describe(error).encode(errors="replace").decode())
     except Exception as error:  # our own fault, but the other videos need not suffer for it
         return Outcome(name, f"croptally failed on it ({error!r})")
-    return Outcome(name, counted=bool(task.videos), replaced=kept)
+    return Outcome(name, counted=True, replaced=kept)
 
 
 def _keep_earlier(task: Task) -> Path | None:
@@ -87,25 +83,12 @@ def _count(task: Task) -> Run:
         overwrite=True,
         video=task.annotate,
         fps=task.fps,
-        row_length=task.metres,
+        row_length=task.facts.metres,
         threads=task.threads,
         fingerprint=task.fingerprint,
         must_fit=task.must_fit,
         settings=task.settings,
     )
-
-
-def _follow(run: Run, task: Task) -> None:
-    """A new length or harvest rule changes a run's files, but needs no new count."""
-    remeasured = task.metres and task.metres != run.result.row_metres
-    if remeasured:
-        remeasure(run.folder, task.metres)
-    own = read_harvest(run)
-    rule = applied(task.harvest, run.stages, own)
-    if rule != own:
-        rebuild(run.folder, rule.stages, rule.share)
-    elif remeasured:
-        rebuild(run.folder)
 
 
 @lru_cache(maxsize=4)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from croptally.core.errors import InputError, RunError
 from croptally.farm import units
-from croptally.farm.records import Count, Filming, Record, spelling
+from croptally.farm.records import Count, Filming, Record, cut_of, spelling
 from croptally.farm.rows import PLACE, Rows
 from croptally.farm.runs import filming_of, read_record
 from croptally.farm.season import SIDE_DAYS, Season, Visit, Weighted
@@ -18,6 +18,7 @@ from croptally.farm.sheet import COLUMNS, FILE_COLUMNS, KEYS, Names
 from croptally.farm.store import is_farm_folder
 from croptally.media.photos import natural_key
 from croptally.review.session import is_labelling
+from croptally.runs.harvest import Harvest
 from croptally.runs.layout import REPLACED, RESULT
 from croptally.runs.run import open_run
 from croptally.tables.sheets import Sheet, fold, read_sheet
@@ -40,6 +41,7 @@ class Quantity(NamedTuple):
     unit: Literal["organs", "kg"]
     stages: tuple[str, ...]  # which it measures
     values: units.Values
+    ripeness: float | None = None  # a cut, in place of the stages
 
 
 def find_seasons(folders: Runs) -> list[Season]:
@@ -167,14 +169,18 @@ def describing(sheet: Sheet) -> set[str | None]:
     return {sheet.key, *(sheet.find(*COLUMNS[field]) for field in PLACE)}
 
 
-def quantities(sheet: Sheet, count: Count, ready: tuple[str, ...] = ()) -> Iterator[Quantity]:
-    """Each column that is a count. With the stages that are `ready`, each weight too."""
+def quantities(sheet: Sheet, count: Count, rule: Harvest | None = None) -> Iterator[Quantity]:
+    """Each column that is a count. With the `rule` for what is picked, each weight too."""
     stages: dict[str, tuple[str, ...]] = {fold(stage): (stage,) for stage in count.stages}
     for column in sheet.columns:
         rest = " ".join(w for w in column.split() if w not in _FILLERS and w not in units.KILOGRAMS)
         if column not in stages and units.is_weight(column):
-            if ready and (rest in stages or rest in ("", "total")):
-                yield Quantity(column, "kg", stages.get(rest, ready), units.weights(sheet, column))
+            if rule and rest in stages:
+                yield Quantity(column, "kg", stages[rest], units.weights(sheet, column))
+            elif rule and rule.stages and rest in ("", "total"):
+                yield Quantity(
+                    column, "kg", rule.stages, units.weights(sheet, column), cut_of(rule)
+                )
         elif column in stages or rest in (*stages, "total") or column in ("count", "manual count"):
             measured = stages.get(column) or stages.get(rest, tuple(count.stages))
             yield Quantity(column, "organs", measured, sheet.numbers(column, whole=True))

@@ -11,6 +11,7 @@ from croptally.core.errors import InputError, ModelError
 from croptally.core.version import VERSION
 from croptally.counting.settings import CountSettings
 from croptally.detection.catalogue import AUTO, bundled_detectors, find_model
+from croptally.farm.following import facts_before_counting
 from croptally.farm.inputs import digest_files
 from croptally.farm.job import Model, Outcome, Task, detector
 from croptally.farm.records import Count, Filming, Record, digest_of
@@ -61,22 +62,17 @@ class Order:
         self, season: Season, given: Iterable[str], done: Collection[str]
     ) -> tuple[list[Task], int, list[Outcome]]:
         """The tasks for now, the number that must wait for them, and what cannot be done."""
-        record, asked = season.record, set(given)
-        latest = {each.name for visit in season.latest.values() for each in visit.filmings}
         tasks, later, refused, choosing = [], 0, [], set()
-        for filming in record.listed:
-            if filming.name in done or not (filming.name in asked or filming.name in latest):
-                continue
+        asked = set(given).difference(done)
+        for filming in (each for each in season.record.listed if each.name in asked):
             try:
-                if filming.name in asked and self._must_count(season, filming):
+                if self._must_count(season, filming):
                     model, row = self._model_for(season, filming), (filming.house, filming.row)
                     if model.source == AUTO and filming.row and row in choosing:
                         later += 1
                     else:
                         choosing.add(row)
                         tasks.append(self._task(season, filming, model))
-                elif filming.count and _lags(record, filming, filming.count):
-                    tasks.append(self._task(season, filming, None))
             except (InputError, ModelError) as error:
                 refused.append(Outcome(filming.name, str(error)))
         return tasks, later, refused
@@ -122,16 +118,14 @@ class Order:
             raise ModelError("its row was counted with a model that is no longer there; name one")
         return Model(path, key)
 
-    def _task(self, season: Season, filming: Filming, model: Model | None) -> Task:
+    def _task(self, season: Season, filming: Filming, model: Model) -> Task:
         return Task(
             folder=season.folder.resolve() / filming.name,
-            videos=tuple(Path(part.path) for part in filming.parts if model),
-            metres=season.record.metres_of(filming)
-            or (filming.run.metres if filming.run else None),
-            harvest=season.record.notes.harvest,
-            model=model or self.model,
+            videos=tuple(Path(part.path) for part in filming.parts),
+            facts=facts_before_counting(season.record, filming),
+            model=model,
             settings=self.settings,
-            fingerprint=f"{filming.content}:{model and model.digest}:{self._recipe}",
+            fingerprint=f"{filming.content}:{model.digest}:{self._recipe}",
             fps=self.fps,
             annotate=self.annotate,
             overwrite=self.overwrite,
@@ -141,11 +135,6 @@ class Order:
     @cached_property
     def _recipe(self) -> str:
         return digest_of([VERSION, self.settings.model_dump_json(), str(self.fps)])
-
-
-def _lags(record: Record, filming: Filming, count: Count) -> bool:
-    metres = record.metres_of(filming) or count.metres
-    return metres != count.metres or record.rule_for(count) != count.harvest
 
 
 def _looked_up(settings: dict[str, Any], dotted: str, default: object) -> object:

@@ -20,8 +20,12 @@ from pydantic import (
 )
 
 from croptally.farm.factors import Calibration
+from croptally.farm.measures import PlotCount, at_least
+from croptally.media.photos import natural_key
+from croptally.runs.cuts import Cuts
 from croptally.runs.harvest import Harvest
 from croptally.runs.ranges import Range
+from croptally.runs.records import Plot
 from croptally.tables.sheets import fold
 
 MAX_ROWS = 20_000
@@ -52,6 +56,7 @@ class Row(Entry):
     metres: Size | None = None
     stems: Size | None = None
     area_m2: Size | None = None
+    plots: tuple[Plot, ...] = ()
 
     @property
     def key(self) -> RowKey:
@@ -94,6 +99,36 @@ class Count(Entry):
     metres: float | None
     latitude: float | None
     longitude: float | None
+    cut: float | None = None  # the ripeness that its own rule comes to
+    ripeness: dict[str, str] = Field(default_factory=dict)  # a histogram for each stage
+    millilitres: dict[str, float] = Field(default_factory=dict)  # of one organ, by stage
+    plots: tuple[PlotCount, ...] = ()
+    heading: int = 0
+
+    def shares(self, stages: Iterable[str], ripeness: float | None) -> dict[str, float]:
+        """Of each stage, the share that is at least so ripe. Where that is not asked, or an organ
+        has no ripeness, it is in if its stage is among `stages`."""
+        shares = dict.fromkeys(self.stages, 0.0) | dict.fromkeys(stages, 1.0)
+        for stage, steps in self.ripeness.items() if ripeness is not None else ():
+            number = self.stages[stage]
+            untold = number - at_least(steps, 0)
+            shares[stage] = (at_least(steps, ripeness) + untold * shares[stage]) / number
+        return shares
+
+    def amount(
+        self, stages: Iterable[str], ripeness: float | None, per: str = "organ", own: bool = False
+    ) -> float | None:
+        """The number of those organs, or with `per` "ml" their volume, which may be unknown.
+
+        `own` takes the model's own counts.
+        """
+        counts = (own and self.uncorrected) or self.stages
+        numbers = {s: counts[s] * share for s, share in self.shares(stages, ripeness).items()}
+        if per == "organ":
+            return sum(numbers.values())
+        if not self.millilitres or any(n and s not in self.millilitres for s, n in numbers.items()):
+            return None
+        return sum(n * self.millilitres[stage] for stage, n in numbers.items() if n)
 
 
 class Filming(Entry):
@@ -107,6 +142,7 @@ class Filming(Entry):
     date: datetime.date | None = None
     variety: str = ""  # where it has no row
     metres: float | None = None  # where not its row's
+    plots: tuple[Plot, ...] = ()  # where it has no row
     recorded: datetime.datetime | None = None
     confirmed: bool = True  # False from a drop in the app until someone says which row it shows
     unsettled: bool = False  # new or renamed, so that it may be part of another's walk
@@ -150,6 +186,11 @@ class Filming(Entry):
     def is_on_disk(self) -> bool:
         return all(part.digest and Path(part.path).exists() for part in self.parts)
 
+    def in_order(self) -> tuple[Any, ...]:
+        """Sorts filmings as they were filmed."""
+        moment = self.recorded.timestamp() if self.recorded else 0
+        return self.date or datetime.date.max, moment, natural_key(Path(self.video))
+
 
 class Pick(Entry):
     """The weight picked on one day. A house or variety of None means all of them."""
@@ -168,7 +209,8 @@ class Pick(Entry):
 class Notes(Entry):
     """What holds for the whole farm."""
 
-    harvest: Harvest | None = None  # else each run's own
+    harvest: Harvest | None = None  # else each run's own. Its ripeness is a cut, never a class.
+    cuts: Cuts | None = None  # the grower's classes of ripeness
     # By variety, and under "" for the others. It gives kg ready where no calibration does.
     fruit_grams: dict[str, float] = Field(default_factory=dict)
     calibrations: tuple[Calibration, ...] = ()  # the latest first
@@ -212,17 +254,45 @@ class Record:
     def metres_of(self, filming: Filming) -> float | None:
         return filming.metres or self.row_of(filming).metres
 
+    def length_of(self, filming: Filming) -> float | None:
+        """As it was given, or else as its run has it, such as from a depth camera."""
+        return self.metres_of(filming) or (filming.run.metres if filming.run else None)
+
+    def plots_of(self, filming: Filming) -> tuple[Plot, ...]:
+        return self.row_of(filming).plots or filming.plots
+
     @property
     def rule(self) -> Harvest:
         """The farm's harvest rule. Until it has one, what its latest runs go by."""
         if self.notes.harvest:
             return self.notes.harvest
-        own = {count.model: count.harvest for each in self.listed if (count := each.count)}
-        stages = tuple(dict.fromkeys(stage for rule in own.values() for stage in rule.stages))
-        return [Harvest(stages=()), *own.values()][-1].model_copy(update={"stages": stages})
+        own = {count.model: count for each in self.listed if (count := each.count)}
+        rules = [Harvest(stages=()), *map(self.rule_for, own.values())]
+        stages = tuple(dict.fromkeys(stage for rule in rules for stage in rule.stages))
+        return rules[-1].model_copy(update={"stages": stages})
 
     def rule_for(self, count: Count) -> Harvest:
-        return applied(self.notes.harvest, count.stages, count.harvest)
+        own = count.harvest
+        if own.ripeness != count.cut:
+            own = own.model_copy(update={"ripeness": count.cut})
+        return applied(self.notes.harvest, count.stages, own)
+
+    def tells_ripeness(self, count: Count) -> bool:
+        by_colour = count.ripeness and self.rule_for(count).ripeness is not None
+        return len(count.stages) > 1 or bool(by_colour)
+
+    def ready_share(self, count: Count) -> float | None:
+        """None where the count cannot tell how ripe its row is."""
+        rule, total = self.rule_for(count), sum(count.stages.values())
+        if not (total and self.tells_ripeness(count)):
+            return None
+        return round((count.amount(rule.stages, cut_of(rule)) or 0) / total, 9)
+
+
+def cut_of(rule: Harvest) -> float | None:
+    """Of a farm's rule."""
+    assert not isinstance(rule.ripeness, str)
+    return rule.ripeness
 
 
 def applied(rule: Harvest | None, stages: Iterable[str], own: Harvest) -> Harvest:
@@ -230,7 +300,7 @@ def applied(rule: Harvest | None, stages: Iterable[str], own: Harvest) -> Harves
     if rule is None:
         return own
     named = tuple(stage for stage in stages if stage in rule.stages) or own.stages
-    return rule if named == rule.stages else Harvest(stages=named, share=rule.share)
+    return rule if named == rule.stages else rule.model_copy(update={"stages": named})
 
 
 @lru_cache(maxsize=MAX_ROWS)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from croptally.core.errors import CroptallyError, describe
-from croptally.farm import store, version_1
+from croptally.farm import measures, store, version_1
 from croptally.farm.dates import day_on_the_farm
 from croptally.farm.records import Count, Filming, Part, Record, digest_of
 from croptally.report.facts import noun
@@ -52,7 +52,10 @@ def filming_of(run: Run) -> Filming:
 
 
 def _count_of(run: Run) -> Count:
-    result = run.result
+    result, rule = run.result, read_harvest(run)
+    cut = rule.ripeness
+    if isinstance(cut, str):
+        cut = measures.start_of(run.cuts, cut) if run.cuts else None
     return Count(
         stamp=None,
         fingerprint=result.fingerprint,
@@ -70,10 +73,15 @@ def _count_of(run: Run) -> Count:
         reviewed=(run.folder / layout.CORRECTIONS).exists(),
         doubtful=sum(certainty(organ, result.stages) < DOUBTFUL_BELOW for organ in run.organs),
         warnings=tuple(map(str, run.warnings)),
-        harvest=read_harvest(run),
+        harvest=rule,
         metres=result.row_metres,
         latitude=result.footage.latitude,
         longitude=result.footage.longitude,
+        cut=cut,
+        ripeness=measures.ripeness_histograms(run),
+        millilitres=measures.mean_millilitres(run),
+        plots=measures.plot_counts(run, rule),
+        heading=measures.heading(result.organs),
     )
 
 

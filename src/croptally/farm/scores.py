@@ -23,7 +23,7 @@ def score_counts(table: str | Path, runs: Runs) -> CountScores:
         names = tuple(each.name for each in paired)
     known = describing(sheet)
     counts: dict[str, dict[str, tuple[int, int]]] = {}
-    for column, _, stages, values in quantities(sheet, first):
+    for column, _, stages, values, _ in quantities(sheet, first):
         known.add(column)
         videos = {}
         for row, (run, value) in enumerate(zip(paired, values, strict=True)):

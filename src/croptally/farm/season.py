@@ -2,9 +2,10 @@
 
 import datetime
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 
 from croptally.farm.records import Count, Filming, Record, Row, RowKey
@@ -17,6 +18,7 @@ MAX_NAMED = 5  # in one warning
 
 Group = tuple[str, str]  # house and variety
 Weighted = list[tuple[Count, float]]
+Sorter = Callable[[Count], Mapping[str, float]]  # into stages
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +126,9 @@ class Season:
         }
         return {group: sample for group, sample in samples.items() if sample}
 
+    def tells_ripeness(self, visit: Visit) -> bool:
+        return all(self.record.tells_ripeness(count) for count, _ in visit.shown)
+
     def doubts(self) -> dict[str, list[str]]:
         """What had to be assumed of the rows and their sides, and of which."""
         listed, current = self.record.listed, self.current.values()
@@ -150,10 +155,10 @@ class Season:
 Sample = list[tuple[Row, Visit | None]]  # the rows of a group, and the visits to some of them
 
 
-def sum_stages(weighted: Weighted) -> dict[str, float]:
+def sum_stages(weighted: Weighted, sort: Sorter = attrgetter("stages")) -> dict[str, float]:
     sums: dict[str, float] = {}
     for count, weight in weighted:
-        for stage, number in count.stages.items():
+        for stage, number in sort(count).items():
             sums[stage] = sums.get(stage, 0) + number * weight
     return sums
 

@@ -9,12 +9,15 @@ from pydantic import BaseModel, Field
 
 from croptally.farm.chart import Chart, chart
 from croptally.farm.factors import Estimate
-from croptally.farm.figures import EARLIER, KG, READY, TOTAL, Figure, Figures
+from croptally.farm.figures import EARLIER, KG, READY, TOTAL, Class, Figure, Figures
 from croptally.farm.picks import title
-from croptally.farm.records import Filming, Row
+from croptally.farm.plots import PlotLine, plot_lines
+from croptally.farm.records import Filming, Row, cut_of
 from croptally.farm.season import CURRENT_DAYS, Group, Season, Visit, in_words, sum_stages
 from croptally.farm.totals import Total, scaled, totals
 from croptally.report.drawing import css_colour, stage_colours
+from croptally.runs.cuts import Cuts
+from croptally.runs.harvest import Harvest
 
 
 class Amount(NamedTuple):
@@ -33,6 +36,7 @@ class HouseLine(BaseModel):
     rows: int
     filmed: int
     stages: dict[str, Amount]
+    classes: dict[str, float]  # of ripeness, where the farm has cuts
     total: Amount | None
     per_stem: Amount | None
     per_m2: Amount | None
@@ -85,13 +89,18 @@ class Summary(BaseModel):
     date: datetime.date | None  # of the latest filming
     colours: dict[str, str]  # by stage
     ready_stages: tuple[str, ...]
+    ready_ripeness: float | None  # a cut, which takes their place
+    ready_words: str
     ready_target: float
+    cuts: Cuts | None
+    has_ripeness: bool
     fruit_grams: dict[str, float | None]  # by variety
     calibrated: list[str]  # the factors that the figures use
     has_rows: bool  # else each filming stands for a row
     farm: HouseLine
     houses: list[HouseLine]
     rows: list[RowLine]  # the readiest first
+    plots: list[PlotLine]
     weeks: list[Week]
     chart: Chart | None
     failed: list[FilmingLine]
@@ -99,7 +108,7 @@ class Summary(BaseModel):
 
 
 def summarise(season: Season) -> Summary:
-    record, figures = season.record, Figures(season)
+    record, figures, rule = season.record, Figures(season), season.record.rule
     samples = season.samples(season.current)
     houses, farm = totals(samples.values(), figures)
     visits = [[visit for _, visit in sample if visit] for sample in samples.values()]
@@ -112,14 +121,19 @@ def summarise(season: Season) -> Summary:
         noun=max((count.noun for count in counts), key=len, default="fruit"),
         date=max((visit.day for visit in season.latest.values()), default=None),
         colours={name: css_colour(each) for name, each in stage_colours(season.stages).items()},
-        ready_stages=record.rule.stages,
-        ready_target=record.rule.share,
+        ready_stages=rule.stages,
+        ready_ripeness=cut_of(rule),
+        ready_words=_ready_words(rule, record.notes.cuts),
+        ready_target=rule.share,
+        cuts=record.notes.cuts,
+        has_ripeness=any(count.ripeness for count in counts),
         fruit_grams={variety: record.notes.grams_of(variety) for _, variety in season.groups},
-        calibrated=[factor.name for factor in calibration.factors] if calibration else [],
+        calibrated=[factor.title for factor in calibration.best] if calibration else [],
         has_rows=bool(record.rows),
-        farm=_house_line(farm, [visit for own in visits for visit in own]),
-        houses=list(map(_house_line, houses, visits, strict=True)),
+        farm=_house_line(season, farm, [visit for own in visits for visit in own]),
+        houses=[_house_line(season, *each) for each in zip(houses, visits, strict=True)],
         rows=sorted(rows, key=lambda row: (not row.in_totals, -(row.ready_share or 0))),
+        plots=[line for own in visits for visit in own for line in plot_lines(season, visit)],
         weeks=weeks,
         chart=chart({week.date: week.stages for week in weeks}, season.stages),
         failed=[filming_line(season, each) for each in record.listed if each.problem],
@@ -134,7 +148,7 @@ def filming_line(season: Season, filming: Filming) -> FilmingLine:
         **{name: getattr(filming, name) for name in ("name", "video", "house", "row", "side")},
         date=filming.date,
         total=total,
-        ready_share=season.record.rule_for(count).ready_share(count.stages) if count else None,
+        ready_share=season.record.ready_share(count) if count and count.complete else None,
         complete=bool(count and count.complete),
         doubtful=count.doubtful if count else 0,
         reviewed=bool(count and count.reviewed),
@@ -143,21 +157,29 @@ def filming_line(season: Season, filming: Filming) -> FilmingLine:
     )
 
 
-def _house_line(total: Total[Figure], visits: Sequence[Visit]) -> HouseLine:
+def _ready_words(rule: Harvest, cuts: Cuts | None) -> str:
+    if cuts and rule.ripeness in cuts.values:
+        name = cuts.class_at(cut_of(rule) or 0)
+        return name if name == cuts.classes[-1] else f"{name} or riper"
+    return rule.words
+
+
+def _house_line(season: Season, total: Total[Figure], visits: Sequence[Visit]) -> HouseLine:
     found = total.estimates
-    tells_ripeness = all(len(visit.stages) > 1 for visit in visits)
-    has_share = tells_ripeness and TOTAL in found and found[TOTAL].value
+    has_ripeness = all(season.tells_ripeness(visit) for visit in visits)
+    has_share = has_ripeness and TOTAL in found and found[TOTAL].value
     by_stage = {name[0]: each for name, each in found.items() if isinstance(name, tuple)}
     return HouseLine(
         **{name: getattr(total, name) for name in ("house", "variety", "rows", "filmed")},
         stages={name: amount for name, each in by_stage.items() if (amount := _amount(each))},
+        classes={c.name: round(e.value, 3) for c, e in found.items() if isinstance(c, Class)},
         total=_amount(found.get(TOTAL)),
         per_stem=_amount(total.per_stem(TOTAL)),
         per_m2=_amount(total.per_m2(TOTAL)),
         ready_share=found[READY].value / sum(e.value for e in by_stage.values())
         if has_share
         else None,
-        ready=_amount(found.get(READY)) if tells_ripeness else None,
+        ready=_amount(found.get(READY)) if has_ripeness else None,
         kg=_amount(found.get(KG)),
         kg_per_m2=_amount(total.per_m2(KG)),
     )
@@ -168,7 +190,8 @@ def _row_line(season: Season, row: Row, figures: Figures) -> RowLine:
         return RowLine(**dict(row))
     visit, *earlier = season.visits[row.key]
     found = figures(visit.shown)
-    shares = [_share(each, figures) for each in (visit, *earlier[:EARLIER])]
+    shares = [_share(season, visit, found)]
+    shares += [_share(season, each, figures(each.whole)) for each in earlier[:EARLIER]]
     target = season.record.rule_for(visit.shown[0][0]).share
     return RowLine.model_construct(
         **dict(row),
@@ -184,11 +207,10 @@ def _row_line(season: Season, row: Row, figures: Figures) -> RowLine:
     )
 
 
-def _share(visit: Visit, figures: Figures) -> float | None:
+def _share(season: Season, visit: Visit, found: dict[Figure, Estimate]) -> float | None:
     """None where the visit cannot tell how ripe its row is."""
-    if not visit.whole or len(visit.stages) < 2:
+    if not visit.whole or not season.tells_ripeness(visit):
         return None
-    found = figures(visit.whole)
     total = sum(each.value for name, each in found.items() if isinstance(name, tuple))
     return round(found[READY].value / total, 9) if total else None
 
@@ -211,7 +233,8 @@ def _weeks(season: Season) -> list[Week]:
 def _gaps(
     season: Season, houses: Sequence[Total[Figure]], figures: Figures
 ) -> dict[str, list[str]]:
-    current, calibrations = season.current.values(), season.record.notes.calibrations
+    record, current = season.record, season.current.values()
+    calibrations = record.notes.calibrations
     latest = [filming for visit in season.latest.values() for filming in visit.filmings]
     return {
         "Without a row, and so in no total": [each.video for each in season.unplaced if each.count],
@@ -220,6 +243,11 @@ def _gaps(
         ],
         "Counted in part only, and so in no total": [
             each.video for each in latest if each.count and not each.count.complete
+        ],
+        "Plots are in metres, so give the length of": [
+            record.row_of(each).title
+            for each in latest
+            if record.plots_of(each) and not record.length_of(each)
         ],
         "Calibrate again, since another model or release counted these": [
             visit.row.title

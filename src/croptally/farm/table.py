@@ -37,7 +37,8 @@ class FarmRow:
     longitude: float | None = None
     stages: Mapping[str, int] = field(default_factory=dict)
     total_range: Range | None = None
-    ready: tuple[str, ...] = ()
+    ready: tuple[str, ...] = ()  # the stages that are picked
+    ready_share: float | None = None  # None where the count cannot tell
     complete: bool = False
     latest: bool = False  # it is part of its row's latest visit
     warnings: tuple[str, ...] = ()
@@ -52,10 +53,6 @@ class FarmRow:
     @property
     def total(self) -> int:
         return sum(self.stages.values())
-
-    @property
-    def ready_share(self) -> float | None:
-        return sum(self.stages[stage] for stage in self.ready) / self.total if self.total else None
 
 
 def farm_rows(season: Season) -> list[FarmRow]:
@@ -76,7 +73,8 @@ def _farm_row(season: Season, filming: Filming, latest: bool) -> FarmRow:
         return FarmRow(**known, problem=filming.problem)
     copied = "latitude", "longitude", "stages", "total_range", "complete", "warnings"
     counted = {name: getattr(count, name) for name in copied}
-    return FarmRow(**known, **counted, ready=record.rule_for(count).stages, latest=latest)
+    ready, share = record.rule_for(count).stages, record.ready_share(count)
+    return FarmRow(**known, **counted, ready=ready, ready_share=share, latest=latest)
 
 
 def check_farm_folder(folder: Path) -> None:

@@ -1,7 +1,7 @@
 """A farm as an Excel workbook."""
 
 import datetime
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,8 @@ from openpyxl.utils import get_column_letter
 
 from croptally.core.errors import InputError
 from croptally.core.files import replacing
-from croptally.farm.summary import Amount, HouseLine, RowLine
+from croptally.farm.plots import plot_lines
+from croptally.farm.summary import Amount, HouseLine, RowLine, Summary
 from croptally.farm.table import cells
 
 if TYPE_CHECKING:
@@ -26,8 +27,9 @@ def write_workbook(path: Path, farm: Farm) -> None:
     summary, picks = farm.summary, farm.season.record.picks.values()
     whole = summary.farm.model_copy(update={"house": "Total", "variety": ""})
     tabs: dict[str, Iterable[Line]] = {
-        "Houses": (_house(each, farm.stages) for each in (*summary.houses, whole)),
+        "Houses": (_house(each, summary) for each in (*summary.houses, whole)),
         "Rows": (_row(each, farm.stages) for each in summary.rows),
+        **({"Plots": _plots(farm)} if summary.plots else {}),
         "Forecast": _forecast(farm),
         "Weeks": ({"date": w.date, "rows filmed": w.filmed} | w.stages for w in summary.weeks),
         "Picks": (dict(pick) for pick in sorted(picks, key=lambda pick: pick.date)),
@@ -40,13 +42,14 @@ def write_workbook(path: Path, farm: Farm) -> None:
         book.save(draft)
 
 
-def _house(line: HouseLine, stages: Iterable[str]) -> Line:
+def _house(line: HouseLine, summary: Summary) -> Line:
     return {
         **{"house": line.house, "variety": line.variety, "rows": line.rows, "filmed": line.filmed},
         "ready share": line.ready_share,
         **_ranged("kg ready", line.kg),
         **_ranged("total", line.total),
-        **{f"{stage} count": line.stages.get(stage, [None])[0] for stage in stages},
+        **{f"{stage} count": line.stages.get(stage, [None])[0] for stage in summary.colours},
+        **{f"{name} by colour": line.classes.get(name) for name in summary.farm.classes},
         **_ranged("per stem", line.per_stem),
         **_ranged("per m²", line.per_m2),
         **_ranged("kg per m²", line.kg_per_m2),
@@ -63,6 +66,19 @@ def _row(line: RowLine, stages: Iterable[str]) -> Line:
         **{f"{stage} count": line.stages.get(stage) for stage in stages},
         **{"length m": line.metres, "stems": line.stems, "area m²": line.area_m2},
     }
+
+
+def _plots(farm: Farm) -> Iterator[Line]:
+    """Of every week, so that a trial can be followed."""
+    for visits in farm.season.visits.values():
+        for line in (each for visit in visits for each in plot_lines(farm.season, visit)):
+            yield {
+                **{"house": line.house, "row": line.row, "plot": line.plot, "filmed": line.date},
+                **{"length m": line.metres, "total": line.total, "per metre": line.per_metre},
+                **{f"{stage} count": line.stages.get(stage) for stage in farm.stages},
+                **{"ready share": line.ready_share, "ripeness": line.ripeness},
+                **{"width mm": line.width_mm, "height mm": line.height_mm},
+            }
 
 
 def _forecast(farm: Farm) -> list[Line]:

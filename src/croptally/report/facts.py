@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from croptally.core.notices import Notice
+from croptally.runs.harvest import read_harvest
 from croptally.runs.records import Result
 from croptally.runs.run import Run
 
@@ -49,7 +50,12 @@ def no_verdict(run: Run) -> str | None:
         return "Nothing was counted."
     if not run.complete:
         return "An incomplete count gives no verdict."
-    return "A count with one stage cannot tell ripeness." if len(run.stages) < 2 else None
+    by_colour = read_harvest(run).ripeness is not None and any(
+        organ.ripeness is not None for organ in run.organs
+    )
+    return (
+        None if len(run.stages) > 1 or by_colour else "A count with one stage cannot tell ripeness."
+    )
 
 
 def exact_percent(share: float) -> str:

@@ -1,5 +1,6 @@
 """A run under review, as plain records. These are what the app's JSON API answers with."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 
@@ -14,6 +15,7 @@ from croptally.review.expected import found_boxes
 from croptally.review.proposals import Proposal, read_proposals
 from croptally.review.session import Correction, Review, is_labelling
 from croptally.runs.carry import expected_boxes
+from croptally.runs.cuts import DEFAULT_CUTS, Cuts
 from croptally.runs.doubt import DOUBTFUL_BELOW, certainty, doubtful_first
 from croptally.runs.harvest import read_harvest
 from croptally.runs.pictures import box_in_picture
@@ -37,6 +39,9 @@ class Totals(BaseModel):
     stages: list[StageState]
     ready_share: float
     ready_target: float
+    ready_ripeness: float | str | None  # a cut or a class, which takes the place of the stages
+    cuts: Cuts | None  # the grower's classes of ripeness
+    examples: Mapping[int, str]  # the organs that were put in one
     ready: bool | None  # None where the count allows no verdict
     left_out: int  # organs of farther rows
     revision: int  # grows by one with every correction, an undo included
@@ -67,6 +72,9 @@ class OrganState(BaseModel):
     certainty: float
     doubtful: bool
     position: float | None
+    metres: float | None
+    width_mm: float | None
+    ripeness: float | None
     seconds: float
     sightings: int
     review: Literal["", "checked", "changed", "added", "rejected", "behind"]
@@ -76,6 +84,9 @@ class OrganState(BaseModel):
 class RunState(RunSummary):
     size: tuple[int, int]
     row_metres: float | None
+    in_farm: bool = False  # it is one of the served farm's filmings
+    farm_cuts: Cuts | None = None
+    usual_cuts: Cuts = DEFAULT_CUTS
     warnings: list[tuple[str, str]]  # when, and what
     frames: list[tuple[int, float]]  # each stored frame's number and seconds
     organs: list[OrganState]  # the doubtful first; then those left out, and the rejected
@@ -119,13 +130,18 @@ def totals(review: Review) -> Totals:
             )
             for name, count in run.stages.items()
         ]
+        readiness = harvest.readiness(run)
+        has_verdict = facts.no_verdict(run) is None
         return Totals(
             total=run.total,
             total_range=run.total_range,
             stages=stages,
-            ready_share=harvest.ready_share(run.stages),
+            ready_share=readiness.share,
             ready_target=harvest.share,
-            ready=harvest.is_met(run.stages) if facts.no_verdict(run) is None else None,
+            ready_ripeness=harvest.ripeness,
+            cuts=run.cuts,
+            examples=run.examples,
+            ready=readiness.met if has_verdict else None,
             left_out=run.left_out,
             revision=log.entries,
             corrections=len(done),
@@ -234,6 +250,9 @@ def _organ_state(review: Review, organ: Organ) -> OrganState:
         certainty=round(sure, 3),
         doubtful=counted and sure < DOUBTFUL_BELOW,
         position=organ.position,
+        metres=organ.metres,
+        width_mm=organ.width_mm,
+        ripeness=organ.ripeness,
         seconds=organ.first_seconds,
         sightings=organ.sightings,
         review=organ.review if counted else uncounted,

@@ -5,22 +5,23 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, BackgroundTasks, Body, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from croptally.core.errors import CroptallyError, InputError
 from croptally.farm import edits, intake, store
 from croptally.farm.edits import HandCount, Label, RowRange
-from croptally.farm.farm import Farm, set_fruit_grams, set_harvest
+from croptally.farm.farm import Farm, set_cuts, set_fruit_grams, set_harvest
 from croptally.farm.forecast.outlook import Forecast
 from croptally.farm.records import Pick, Record, Row, Size
 from croptally.farm.runs import changing, read_record
 from croptally.farm.season import Season
 from croptally.farm.summary import FilmingLine, Summary, filming_line
 from croptally.farm.table import check_farm_folder
+from croptally.runs.cuts import DEFAULT_CUTS, Cuts
 from croptally.tables.sheets import MAX_SHEET_BYTES
 from croptally.web.workspace import NotFoundError, Workspace, safe_name
 
@@ -44,6 +45,7 @@ class FarmState(BaseModel):
     waiting: int  # filmings that are confirmed and not yet counted
     picks: list[Pick]  # the latest first
     has_only_counts: bool  # the folder holds runs, and no farm
+    usual_cuts: Cuts = DEFAULT_CUTS
 
 
 class History(BaseModel):
@@ -66,11 +68,26 @@ class Said(BaseModel):
     notes: list[str] = []
 
 
-class Rule(BaseModel):
+class Classes(BaseModel):
+    classes: tuple[str, ...] = Field(description="The least ripe first.")
+    cuts: tuple[float, ...] = ()
+
+
+class HarvestRule(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    stages: tuple[str, ...] = Field(min_length=1)
+    stages: tuple[str, ...] = ()
     share: float
+    ripeness: float | str | None = Field(None, description="A cut, or a class to pick from.")
+
+    @model_validator(mode="after")
+    def _picks_something(self) -> Self:
+        if not self.stages and self.ripeness is None:
+            raise ValueError("give stages or a ripeness")
+        return self
+
+
+class Rule(HarvestRule):
     fruit_grams: dict[str, Size | None] = Field({}, description="By variety.")
 
 
@@ -186,8 +203,14 @@ def farm_routes(space: Workspace) -> APIRouter:
     @routes.put("/harvest", status_code=204)
     def put_rule(rule: Rule) -> None:
         with editing() as now:
-            set_harvest(now.record, now.stages, rule.stages, rule.share)
+            set_harvest(now.record, now.stages, rule.stages, rule.share, rule.ripeness)
             set_fruit_grams(now, rule.fruit_grams)
+
+    @routes.put("/cuts", status_code=204)
+    def put_cuts(given: Classes) -> None:
+        """The farm's classes of ripeness."""
+        with editing() as now:
+            set_cuts(now.record, Cuts(given.classes, given.cuts))
 
     @routes.put("/calibration")
     def calibrate(counts: list[HandCount]) -> Said:
@@ -198,15 +221,15 @@ def farm_routes(space: Workspace) -> APIRouter:
     @routes.post("/sheets/{kind}", max_body_size=MAX_SHEET_BYTES)
     async def upload_sheet(
         request: Request,
-        kind: Literal["sheet", "picks"],
+        kind: Literal["sheet", "picks", "plots"],
         name: Annotated[str, Query(max_length=500)],
     ) -> Said:
-        """The body is a sheet of rows and videos, or of picks."""
+        """The body is a sheet of rows and videos, of picks, or of plots."""
         draft = Path(f"{space.scratch()}-{safe_name(PureWindowsPath(name).name)}")
         try:
             draft.write_bytes(await request.body())
-            sheet, picks = (draft, None) if kind == "sheet" else (None, draft)
-            farm = await run_in_threadpool(lambda: Farm(season()).update(sheet=sheet, picks=picks))
+            given: dict[str, Any] = {kind: draft}
+            farm = await run_in_threadpool(lambda: Farm(season()).update(**given, reports=False))
             return Said(notes=[each.replace(str(draft), name) for each in farm.unused])
         except CroptallyError as error:
             raise InputError(str(error).replace(str(draft), name)) from error

@@ -8,12 +8,18 @@ from uuid import UUID
 from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from starlette.background import BackgroundTask
 
+from croptally.farm import store
+from croptally.farm.farm import set_cuts, set_harvest
+from croptally.farm.records import Record
+from croptally.farm.runs import changing
+from croptally.farm.season import Season
 from croptally.review import state
 from croptally.review.frames import LabelFormat, export_frames
-from croptally.review.session import Correction
+from croptally.review.session import Correction, Review
+from croptally.web.farm_routes import HarvestRule
 from croptally.web.job_requests import JobRequest
 from croptally.web.jobs import Job, Jobs
 from croptally.web.workspace import ModelChoice, NotFoundError, RunList, Workspace
@@ -40,11 +46,6 @@ class Removed(BaseModel):
 
 class Naming(BaseModel):
     title: str
-
-
-class HarvestRule(BaseModel):
-    stages: tuple[str, ...] = Field(min_length=1)
-    share: float
 
 
 def work_routes(space: Workspace, jobs: Jobs, max_upload_bytes: int) -> APIRouter:
@@ -97,14 +98,23 @@ def work_routes(space: Workspace, jobs: Jobs, max_upload_bytes: int) -> APIRoute
 def run_routes(space: Workspace) -> APIRouter:
     routes = APIRouter(prefix="/runs")
 
+    def farm_of(review: Review) -> Record | None:
+        record = store.load(space.folder) if review.folder.parent == space.folder else Record()
+        filming = record.filmings.get(review.folder.name)
+        return record if filming and not filming.aside else None
+
     @routes.get("")
     def list_runs() -> RunList:
-        return space.runs()
+        """Of the farm's filmings, only the latest and the corrected, since a season has many."""
+        return space.runs(without=_past_filmings(space.folder))
 
     @routes.get("/{run}")
     def get_run(run: str) -> state.RunState:
         review = space.review(run)
-        return state.run_state(review, run, space.path_of(review.folder))
+        found = state.run_state(review, run, space.path_of(review.folder))
+        if record := farm_of(review):
+            found.in_farm, found.farm_cuts = True, record.notes.cuts
+        return found
 
     @routes.get("/{run}/summary")
     def get_summary(run: str) -> state.RunSummary:
@@ -134,8 +144,17 @@ def run_routes(space: Workspace) -> APIRouter:
         return answer
 
     @routes.put("/{run}/harvest")
-    def set_harvest(run: str, rule: HarvestRule) -> state.Totals:
-        space.set_harvest(run, rule.stages, rule.share)
+    def put_rule(run: str, rule: HarvestRule) -> state.Totals:
+        """For one of the farm's filmings, this sets the farm's rule."""
+        review, ripeness = space.review(run), rule.ripeness
+        if farm_of(review):
+            with changing(space.folder) as record:
+                if isinstance(ripeness, str) and review.run.cuts:
+                    set_cuts(record, review.run.cuts)
+                stages = Season(space.folder, record).stages
+                set_harvest(record, stages, rule.stages, rule.share, ripeness)
+            ripeness = record.rule.ripeness
+        space.set_harvest(run, rule.stages, rule.share, ripeness)
         return state.totals(space.review(run))
 
     @routes.get("/{run}/organs/{organ}.jpg", response_class=FileResponse)
@@ -175,6 +194,12 @@ def run_routes(space: Workspace) -> APIRouter:
         return FileResponse(archive, filename=f"{folder.name}-{format}.zip", background=tidy)
 
     return routes
+
+
+def _past_filmings(folder: Path) -> set[Path]:
+    season = Season(folder, store.load(folder))
+    earlier = (f for visits in season.visits.values() for v in visits[1:] for f in v.filmings)
+    return {folder / each.name for each in earlier if not (each.run and each.run.reviewed)}
 
 
 def _picture(path: Path) -> FileResponse:

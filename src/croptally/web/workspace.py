@@ -13,7 +13,7 @@ import secrets
 import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
@@ -76,9 +76,11 @@ class Workspace:
 
     # Runs
 
-    def runs(self) -> RunList:
+    def runs(self, without: Collection[Path] = ()) -> RunList:
         summaries, problems = {}, []
         for id_, folder in self._search().items():
+            if folder in without:
+                continue
             try:
                 state = [_stamp(folder / name) for name in SUMMARISED]
                 known = self._summaries.get(id_)
@@ -113,9 +115,11 @@ class Workspace:
             review.write_files()
         return (review.folder / name).read_bytes()
 
-    def set_harvest(self, id_: str, stages: tuple[str, ...], share: float) -> None:
+    def set_harvest(
+        self, id_: str, stages: tuple[str, ...], share: float, ripeness: float | str | None
+    ) -> None:
         review = self.review(id_)
-        write_harvest(review.run, stages, share)
+        write_harvest(review.run, stages, share, ripeness)
         review.write_files()
 
     def set_title(self, id_: str, title: str) -> None:

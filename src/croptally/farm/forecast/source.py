@@ -15,6 +15,6 @@ def forecast(source: str | Path, picks: str | Path | None = None) -> Forecast:
         return forecast_table(Path(source), Path(picks) if picks else None)
     from croptally.farm.farm import open_farm  # slow to import, and a table has no use for it
 
-    farm = open_farm(source).update(picks=picks) if picks else open_farm(source)
+    farm = open_farm(source).update(picks=picks, reports=False) if picks else open_farm(source)
     made = farm.forecast()
     return made.model_copy(update={"warnings": (*farm.unused, *made.warnings)})

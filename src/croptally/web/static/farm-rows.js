@@ -52,6 +52,7 @@ async function rowDialog(farm, row, ask) {
   async function save() {
     if (farm.summary.has_rows) await call("PUT", "/farm/rows", { house: row.house, name: row.name, ...facts.read() });
     await farm.refresh();
+    if (filmings.length && facts.read().metres !== row.metres) await countWaiting(); // its sizes follow its length
   }
   async function remove() {
     await call("DELETE", `/farm/rows?${key}`);

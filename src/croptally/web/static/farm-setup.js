@@ -1,13 +1,14 @@
 // What is said once a season: the rows, the harvest rule and the calibration. Each dialog opens with `ask`.
 import { call, send } from "./api.js";
-import { action, dot, field, fill, h, toast } from "./dom.js";
+import { action, field, fill, h, toast } from "./dom.js";
 import { countWaiting } from "./farm-intake.js";
 import { rowName } from "./farm-words.js";
 import { decimalInput, dialog } from "./forms.js";
+import { ruleFields } from "./rule.js";
 
 const HAND_COUNTS = 3;
 
-/** A button that sends a spreadsheet. `kind` is "sheet" or "picks". */
+/** A button that sends a spreadsheet. `kind` is "sheet", "plots" or "picks". */
 export function sheetButton(farm, kind, label, onRead = () => {}) {
   const input = h("input.unseen", { type: "file", name: kind, accept: ".csv,.tsv,.txt,.xlsx" });
   input.onchange = async () => {
@@ -19,6 +20,7 @@ export function sheetButton(farm, kind, label, onRead = () => {}) {
       (error) => toast(error.message, { bad: true }));
     input.value = "";
     await farm.refresh();
+    if (kind !== "picks" && farm.summary.date) await countWaiting(); // brings lengths and plots into the latest counts
   };
   return h("label.button", {}, input, label);
 }
@@ -41,33 +43,31 @@ export function rowsDialog(farm) {
   async function save() {
     await call("POST", "/farm/rows", { house: house.value, first: first.valueAsNumber, last: last.valueAsNumber, ...facts.read() });
     await farm.refresh();
+    if (farm.summary.date && facts.read().metres) await countWaiting(); // a length gives the latest counts their sizes
   }
   const element = dialog("Add or change rows", "Save rows", save,
     h("p.soft", {}, "List all of a house's rows, and you need film only some of them."),
     field("House", house), h("div.place", {}, field("From row", first), field("To row", last)), facts.element,
-    sheetButton(farm, "sheet", "Or read them from a sheet", () => element.close()));
+    h("div.row", {}, sheetButton(farm, "sheet", "Or read them from a sheet", () => element.close()), sheetButton(farm, "plots", "Read a trial's plots", () => element.close())),
+    h("p.note", {}, "A sheet of plots has the columns row, plot, from and to, in metres."));
   return Object.assign(element, { ask: () => element.showModal() });
 }
 
 export function ruleDialog(farm) {
-  const stages = h("div.row");
-  const [share, weights] = [decimalInput("%", 100, { required: true }), h("div.contents")];
+  const [fields, weights] = [ruleFields(), h("div.contents")];
   async function save() {
-    const picked = [...stages.querySelectorAll(":checked")].map((box) => box.value);
-    if (!picked.length) throw new Error("Choose at least one stage.");
     const grams = Object.fromEntries([...weights.querySelectorAll("input")].map((input) => [input.variety, input.decimal]));
-    await call("PUT", "/farm/harvest", { stages: picked, share: +(share.decimal / 100).toFixed(6), fruit_grams: grams });
+    await call("PUT", "/farm/harvest", { ...fields.read(), fruit_grams: grams });
     await farm.refresh();
     await countWaiting(); // brings the rule into the latest reports
   }
-  const element = dialog("The farm's harvest rule", "Save", save,
-    h("div", {}, h("p.note", {}, "Stages that are picked"), stages),
-    field("A row is ready at this share, in %", share), weights,
+  const element = dialog("The farm's harvest rule", "Save", save, fields.element, weights,
     h("p.note", {}, "The weight gives kg ready. A calibration with weighed rows takes its place."));
   function ask() {
-    const { ready_stages: ready, ready_target: target, fruit_grams: grams } = farm.summary;
-    fill(stages, farm.stages.map(({ name, colour }) => h("label.check", {}, h("input", { type: "checkbox", value: name, checked: ready.includes(name) }), h("span", {}, dot(colour), name))));
-    share.value = +(target * 100).toFixed(2);
+    const { ready_stages: ready, ready_ripeness: ripeness, ready_target: target, fruit_grams: grams } = farm.summary;
+    const [classes, values] = farm.summary.cuts ?? farm.usual_cuts;
+    const all = farm.stages.map((stage) => ({ ...stage, ready: ready.includes(stage.name) }));
+    fields.show({ all, ripeness, target, cuts: farm.summary.has_ripeness ? { classes, values } : null });
     fill(weights, Object.entries(grams).map(([variety, value]) =>
       field(`One ripe ${variety || "fruit"} weighs, in g`, decimalInput("g", 1e5, { variety, value: value ?? "" }))));
     element.showModal();

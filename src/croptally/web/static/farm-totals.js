@@ -1,18 +1,20 @@
 // The farm's figures: totals by house, what deserves a second look, and the trend.
 import { action, dot, exactPercent, fill, h, number, plural, sharesBar } from "./dom.js";
 import { amount, day, figure, place, rowName, span, table } from "./farm-words.js";
+import { classColour } from "./ripeness.js";
 
 const DOUBTS_SHOWN = 4;
 
 export function totalsCard(farm, askRule) {
   const card = h("section.card.stack", { ariaLabel: "Totals" });
   farm.show((now) => now.summary, () => {
-    const { farm: all, houses, rows, noun, date, calibrated, ready_stages: ready, ready_target: target } = farm.summary;
+    const { farm: all, houses, rows, noun, date, calibrated, ready_words: ready, ready_target: target } = farm.summary;
     card.hidden = !all.total;
     if (card.hidden) return;
     const ranged = ([, low, high], digits) => (low === null ? "Film two rows of each house for a range" : `likely ${span(low, high, digits)}`);
     const tile = (value, label, note) => h("div", {}, h("p", {}, h("b.big", {}, value), h("span.soft", {}, ` ${label}`)), h("p.note", {}, note));
     const stages = farm.stages.map((stage) => ({ ...stage, count: all.stages[stage.name]?.[0] ?? 0 }));
+    const classes = farm.summary.cuts?.[0] ?? [];
     const has = (name) => houses.some((house) => house[name]);
     const readyRows = rows.filter((row) => row.verdict && row.in_totals).length;
     fill(card,
@@ -21,11 +23,13 @@ export function totalsCard(farm, askRule) {
       action("Harvest rule", "", askRule)),
       h("div.headline", {},
         all.kg ? tile(figure(all.kg[0], 1), "kg ready", ranged(all.kg, 1))
-          : all.ready && tile(figure(all.ready[0]), ready.join(" or "), h("a", { href: "#/farm", onclick: (event) => { event.preventDefault(); askRule(); } }, "Give a fruit's weight, to see kg")),
+          : all.ready && tile(figure(all.ready[0]), ready, h("a", { href: "#/farm", onclick: (event) => { event.preventDefault(); askRule(); } }, "Give a fruit's weight, to see kg")),
         all.ready_share !== null && tile(exactPercent(all.ready_share), "ready", `${plural(readyRows, "row")} at the target of ${exactPercent(target)}`),
         tile(figure(all.total[0]), noun, ranged(all.total))),
       sharesBar(stages),
       h("p.row", {}, stages.map((stage) => h("span", {}, dot(stage.colour), `${stage.name} `, h("b", {}, figure(stage.count))))),
+      classes.length > 0 && h("p.row", {}, h("span.soft", {}, "By colour"), classes.map((name, index) =>
+        h("span", {}, dot(classColour(index, classes)), `${name} `, h("b", {}, figure(all.classes[name] ?? 0))))),
       (houses.length > 1 || has("per_stem") || has("per_m2")) && table([
         ["House", (house) => [h("b", {}, place(house)), h("span.range", {}, `${house.filmed} of ${plural(house.rows, "row")} filmed`)]],
         ["Ready", (house) => (house.ready_share === null ? "–" : exactPercent(house.ready_share))],

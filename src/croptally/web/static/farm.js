@@ -3,6 +3,7 @@ import { download, get, MAX_GIGABYTES, watch } from "./api.js";
 import { action, h, list, plural } from "./dom.js";
 import { forecastCard, picksCard } from "./farm-harvest.js";
 import { addVideos, countWaiting, intakeCard, isFarmJob } from "./farm-intake.js";
+import { plotsCard } from "./farm-plots.js";
 import { rowsCard } from "./farm-rows.js";
 import { calibrationDialog, rowsDialog, ruleDialog } from "./farm-setup.js";
 import { doubtsCard, totalsCard, trendCard } from "./farm-totals.js";
@@ -54,7 +55,7 @@ export async function farmPage(signal) {
   const warnings = h("div.contents");
   const figures = h("div.stack", {},
     totalsCard(farm, dialogs.rule.ask), doubtsCard(farm),
-    h("div.halves", {}, forecastCard(farm), picksCard(farm)), trendCard(farm), rowsCard(farm));
+    h("div.halves", {}, forecastCard(farm), picksCard(farm)), trendCard(farm), rowsCard(farm), plotsCard(farm));
   const drop = dropZone();
   farm.show((now) => now.summary, () => {
     const { rows } = farm.summary;

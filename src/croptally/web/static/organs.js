@@ -2,7 +2,7 @@
 import { get } from "./api.js";
 import { action, clock, dot, fill, h, number, percent, plural, relabel } from "./dom.js";
 import { kept } from "./forms.js";
-import { bringIntoView, closeUp, placeOver } from "./parts.js";
+import { bringIntoView, closeUp, portrait } from "./parts.js";
 import { verdicts } from "./verdicts.js";
 
 const byDoubt = (a, b) => a.certainty - b.certainty;
@@ -70,19 +70,13 @@ export function organsTab(store, signal, place) {
       title && h("div.row.between", {}, h("h3", {}, stage && dot(store.colour(stage)), title), kind === "behind" && restoreAll), grid, more);
   }
 
-  /** The address of an added organ's picture changes when its box is moved. */
-  function portrait(organ) {
-    const src = store.url(`organs/${organ.id}.jpg${organ.review === "added" ? `?${store.run.totals.revision}` : ""}`);
-    return h("div.portrait", {}, h("img", { loading: "lazy", alt: "", draggable: false, src }), placeOver(h("i"), organ.mark));
-  }
-
   function paint(id) {
     const [tile, organ] = [tiles.get(id), store.organs.get(id)];
     tile.hidden = !organ;
     if (!organ || tile.organ === organ) return;
     tile.organ = organ;
     const verdict = organ.review === "rejected" ? "✕" : organ.review && !isOut(organ) ? "✓" : percent(organ.certainty);
-    const image = store.run.cover && ((organ.review !== "added" && tile.querySelector(".portrait")) || portrait(organ));
+    const image = store.run.cover && ((organ.review !== "added" && tile.querySelector(".portrait")) || portrait(store, organ));
     fill(tile, image, h("small", {}, String(id)), h("p", {}, h("span", {}, organ.stage), h("span", {}, verdict)));
     tile.style.setProperty("--c", store.colour(organ.stage));
     tile.className = `tile ${organ.doubtful ? "doubtful" : organ.review}`;
@@ -114,10 +108,11 @@ export function organsTab(store, signal, place) {
     panel.update();
     inspector.hidden = !store.organs.size;
     toFrame.disabled = !organ;
-    const { row_metres: metres } = store.run;
-    const where = organ && (metres && organ.position !== null ? `${(organ.position * metres).toFixed(1)} m` : clock(organ.seconds));
-    facts.textContent = !organ || selection.ids.length > 1 ? ""
-      : `${(!isOut(organ) && organ.review) || `${percent(organ.certainty)} sure`} · seen ${plural(organ.sightings, "time")} · at ${where}`;
+    facts.textContent = !organ || selection.ids.length > 1 ? "" : [
+      (!isOut(organ) && organ.review) || `${percent(organ.certainty)} sure`, `seen ${plural(organ.sightings, "time")}`,
+      `at ${organ.metres === null ? clock(organ.seconds) : `${organ.metres.toFixed(1)} m`}`,
+      organ.width_mm && `${Math.round(organ.width_mm)} mm wide`, organ.ripeness !== null && `ripeness ${organ.ripeness.toFixed(2)}`,
+    ].filter(Boolean).join(" · ");
     if (organ !== pictured) showPicture(pictured = organ);
     if (selection.current > 0 && location.hash.split("/")[3] !== "frames") replaceHash(`#${store.path}/organs/${selection.current}`);
   }
@@ -128,7 +123,7 @@ export function organsTab(store, signal, place) {
 
   /** Its own picture at once, so that a verdict is never given on the one before. */
   async function showPicture(organ) {
-    fill(picture, store.run.cover && h("div.closeup", {}, organ && portrait(organ)));
+    fill(picture, store.run.cover && h("div.closeup", {}, organ && portrait(store, organ)));
     const [best] = organ && store.run.cover ? await get(`${store.path}/organs/${organ.id}/sightings`) : [];
     const frame = best?.box && organ === pictured && await get(`${store.path}/frames/${best.frame}`);
     if (!frame) return;

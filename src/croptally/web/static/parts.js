@@ -18,6 +18,12 @@ export function placeOver(element, [left, top, right, bottom], view = [0, 0, 1, 
   return element;
 }
 
+/** The address of an added organ's picture changes when its box is moved. */
+export function portrait(store, organ) {
+  const src = store.url(`organs/${organ.id}.jpg${organ.review === "added" ? `?${store.run.totals.revision}` : ""}`);
+  return h("div.portrait", {}, h("img", { loading: "lazy", alt: "", draggable: false, src }), placeOver(h("i"), organ.mark));
+}
+
 export const bringIntoView = (element) => element?.scrollIntoView({ block: "nearest", inline: "nearest" });
 
 /** An organ among its neighbours, which is what shows a duplicate or a wrong stage. */

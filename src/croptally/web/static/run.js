@@ -1,10 +1,13 @@
 // A run's page: its totals above three tabs. A tab is {element, keys, ready, arrive}.
 import { call, download, watch } from "./api.js";
 import { action, dot, exactPercent, field, fill, h, list, number, plural, sharesBar, startPage } from "./dom.js";
-import { decimalInput, dialog } from "./forms.js";
+import { dialog } from "./forms.js";
 import { framesTab } from "./frames.js";
 import { listenForKeys } from "./input.js";
+import { startJob } from "./jobs.js";
 import { organsTab } from "./organs.js";
+import { hasRipeness, ripenessTab } from "./ripeness.js";
+import { ruleFields } from "./rule.js";
 import { RunStore } from "./store.js";
 import { trainTab } from "./train.js";
 import { describe } from "./words.js";
@@ -14,6 +17,7 @@ export async function runPage(id, signal) {
   const isCount = store.run.kind === "count";
   const tabs = {
     ...(isCount && { organs: ["Gallery", organsTab] }),
+    ...(isCount && hasRipeness(store) && { ripeness: ["Ripeness", ripenessTab] }),
     ...(store.run.frames.length && { frames: ["Frames", framesTab], train: [isCount ? "Fine-tune" : "Train", trainTab] }),
   };
   const [title, notices, body] = [h("h1.title"), h("div.stack"), h("div")];
@@ -94,8 +98,9 @@ function totalsCard(store, askRule) {
       totals.stages.map((stage, index) => figure([dot(stage.colour), stage.name], stage.count, stage.range, `stage-${index}`)));
     fill(ready,
       h("span.note", {}, `Ready · target ${exactPercent(totals.ready_target)}`),
-      h("span.row", {}, h("b.medium", {}, exactPercent(totals.ready_share)), h(totals.ready ? "span.pill.good" : "span.pill.warn", {}, totals.ready ? "Ready" : "Not yet")));
-    ready.hidden = !isCount || totals.ready === null;
+      totals.ready === null ? h("b", {}, "Pick by colour…")
+        : h("span.row", {}, h("b.medium", {}, exactPercent(totals.ready_share)), h(totals.ready ? "span.pill.good" : "span.pill.warn", {}, totals.ready ? "Ready" : "Not yet")));
+    ready.hidden = !isCount || (totals.ready === null && !(store.run.complete && hasRipeness(store)));
     fill(bar, sharesBar(totals.stages));
     fill(behind, `${number(totals.left_out)} left out, in farther rows`).hidden = !totals.left_out;
     if ([...store.organs.values()].some((organ) => organ.review === "behind")) behind.href = `#${store.path}/organs/behind`;
@@ -131,20 +136,17 @@ function nameDialog(store) {
   return { element, ask: () => { name.value = store.run.title; element.showModal(); } };
 }
 
+/** A farm has one rule, so on its runs this sets the farm's. */
 function harvestDialog(store) {
-  const boxes = store.stages.map((stage) => h("input", { type: "checkbox", value: stage.name }));
-  const target = decimalInput("%", 100, { required: true });
-  function save() {
-    const stages = boxes.filter((box) => box.checked).map((box) => box.value);
-    if (!stages.length) throw new Error("Choose a stage to pick at.");
-    return store.put("harvest", { stages, share: target.decimal / 100 });
+  const fields = ruleFields();
+  async function save() {
+    await store.put("harvest", fields.read());
+    if (store.run.in_farm) await startJob({ kind: "farm" }); // brings the rule into the other reports
   }
-  const element = dialog("When is this row ready?", "Save", save,
-    h("div.row", {}, h("span.soft", {}, "Pick at"), boxes.map((box) => h("label.check", {}, box, box.value))),
-    field("Ready when these make up this share of the count, in %", target));
+  const element = dialog(store.run.in_farm ? "The farm's harvest rule" : "When is this row ready?", "Save", save, fields.element);
   function ask() {
-    store.stages.forEach((stage, index) => { boxes[index].checked = stage.ready; });
-    target.value = +(store.run.totals.ready_target * 100).toFixed(2);
+    const { ready_ripeness: ripeness, ready_target: target } = store.run.totals;
+    fields.show({ all: store.stages, ripeness, target, cuts: hasRipeness(store) ? store.cuts : null });
     element.showModal();
   }
   return { element, ask };

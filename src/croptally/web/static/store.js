@@ -42,6 +42,11 @@ export class RunStore extends EventTarget {
   }
 
   get stages() { return this.run.totals.stages; }
+  /** Its own classes of ripeness, or else its farm's, or the usual ones. */
+  get cuts() {
+    const [classes, values] = this.run.totals.cuts ?? this.run.farm_cuts ?? this.run.usual_cuts;
+    return { classes, values };
+  }
   /** The corrections that the server has yet to answer. */
   get waiting() { return this.#outbox.entries.map((entry) => entry.correction); }
   get waitingIds() { return new Set(this.waiting.flatMap(subjects)); }

@@ -15,6 +15,8 @@ export function describe(correction, noun) {
     case "restore": return `Restored ${those}`;
     case "merge": return `Merged ${those}`;
     case "add": return `Added ${label(organ)} as ${stage}`;
+    case "cuts": return `Cut ripeness into ${new Intl.ListFormat("en-GB").format(correction.classes)}${correction.cuts.length ? ` at ${correction.cuts.map((cut) => +cut.toFixed(2)).join(", ")}` : ""}`;
+    case "class": return `Put ${those} in ${correction.name}`;
     case "add_many": return `Added ${number(correction.boxes.length)} ${noun}`;
     case "box": return `${correction.box ? "Fitted" : "Removed"} the box of ${label(organ)}`;
     default: return `Marked a frame as ${correction.reviewed ? "" : "not "}reviewed`;
