@@ -15,6 +15,7 @@ NoticeKind = Literal[
     "no-crop",
     "no-depth",
     "uncounted",
+    "unmeasured",
 ]
 
 

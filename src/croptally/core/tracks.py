@@ -35,6 +35,12 @@ class Step:
     camera: Array | None = None
     # Looks with one number are from one spot, and have one vote between them.
     viewpoint: int | None = None
+    # The corners of the scenery that are followed: their lasting ids, and their pixels.
+    corners: tuple[Array, Array] | None = None
+    # 1 / focal length², in frame lengths, as the method now believes it.
+    perspective: float | None = None
+    # The metres to each detection by a depth camera, or NaN, where the method has read them.
+    metres: Array | None = None
 
 
 @dataclass(frozen=True)

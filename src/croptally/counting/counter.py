@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, Protocol, Self, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from croptally.core.boxes import Array
 from croptally.core.card import ModelCard
 from croptally.core.detections import Detections
 from croptally.core.errors import InputError, RunError, check_positive
 from croptally.core.files import write_text
-from croptally.core.frames import ArrayFrame, Frame
+from croptally.core.frames import ArrayFrame, Frame, Intrinsics
 from croptally.core.nms import nms
 from croptally.core.notices import Notice
 from croptally.core.tracks import Step, Survey
@@ -29,6 +30,7 @@ from croptally.counting.settings import Choices, CountSettings, choose_settings,
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
 from croptally.detection.pyramid import Pyramid, long_sides
+from croptally.measuring.gauge import Gauge
 from croptally.media.source import DEFAULT_FPS
 from croptally.report.page import write_report
 from croptally.runs import layout
@@ -81,7 +83,8 @@ class Counter:
     With `out`, it also keeps the evidence, and `save` and `finish` write the run there. Leaving a
     `with` block finishes it. `model` may be any function from an RGB array to Detections, ours or
     supervision's, if `stages` names its classes. To give `update` the detections yourself, give
-    `model=None` and `stages`, or the card of the model that made them.
+    `model=None` and `stages`, or the card of the model that made them. `intrinsics` are the
+    colour camera's (fx, fy, cx, cy) or its matrix, which turn depth into millimetres.
     """
 
     @showing_choices
@@ -95,6 +98,7 @@ class Counter:
         fps: float = DEFAULT_FPS,
         row_length: float | None = None,
         plots: Plots | None = None,
+        intrinsics: Intrinsics | ArrayLike | None = None,
         source: Source | None = None,
         fingerprint: str = "",
         settings: CountSettings | None = None,
@@ -104,6 +108,7 @@ class Counter:
         check_positive("the frame rate", fps)
         check_positive("the row length", row_length)
         self._plots = as_plots(plots, row_length)
+        self._intrinsics = None if intrinsics is None else Intrinsics.of(intrinsics)
         settings = choose_settings(settings, **choices)
         self._detect: Callable[[Frame], Detections] | None = None
         self._card = model if isinstance(model, ModelCard) else None
@@ -125,7 +130,7 @@ class Counter:
         self.settings = settings
         self.step = Step()  # what the method made of the latest frame
         self._method = build_method(settings, fps)
-        self._framing = Framing()
+        self._framing, self._gauge = Framing(), Gauge(layout.VIEW_LONG_SIDE)
         self._fps, self._row_length, self._fingerprint = fps, row_length, fingerprint
         self._source = source or NamedSource()
         self._ledger = Ledger(len(self._stages), settings.stage_rule)
@@ -140,19 +145,29 @@ class Counter:
     def update(
         self,
         image: Array | Frame,
-        seconds: float | None = None,
+        seconds: float | Array | None = None,
         detections: Detections | Any = None,
+        *,
+        depth: Array | None = None,
     ) -> list[Organ]:
         """Take the next upright RGB frame. Returns the organs that it confirmed.
 
         `seconds` is the frame's time on any clock; by default, frames come `fps` to the second.
+        `depth` is in metres, aligned with the picture. It may also stand in the place of `seconds`.
         """
         if self._final:
             raise RunError("this count is finished; make a new Counter")
-        frame = self._as_frame(image, seconds)
+        if isinstance(seconds, np.ndarray):
+            seconds, depth = (None, seconds) if seconds.ndim else (float(seconds), depth)
+        frame = self._as_frame(image, seconds, depth)
+        if self._plots and not (self._frames or self._row_length or frame.intrinsics):
+            raise InputError("plots are in metres, so give --row-length too")
         self._take(frame, None if detections is None else _ours(detections))
         self._frames += 1
-        return [self._register.confirmed(*track) for track in self.step.confirmed.items()]
+        return [
+            self._register.confirmed(track, confidence, self._gauge.glance((track,)))
+            for track, confidence in self.step.confirmed.items()
+        ]
 
     @property
     def stages(self) -> dict[str, int]:
@@ -227,22 +242,28 @@ class Counter:
         undecided = searched and not framing.rectangle and not self._ledger.entries
         if undecided and frame.has_pixels and framing.find(frame):
             self._method = build_method(self.settings, self._fps)  # it has seen only blank frames
+            self._gauge = Gauge(layout.VIEW_LONG_SIDE)
         frame.due |= detections is not None  # looking costs nothing
         picture = framing.picture(frame)
         given = None if detections is None else framing.inwards(detections)
-        step = framing.outwards(self._method.update(picture, lambda: self._look(picture, given)))
-        self.step = step
+        step = self._method.update(picture, lambda: self._look(picture, given))
+        self._gauge.record(picture, step)
+        self.step = step = framing.outwards(step)
         self._latest = frame
         self._keyframes += step.detections is not None
         improved = self._ledger.record(frame, step)
         if self._draft:
             self._evidence.record(self._draft.folder, frame, step, improved)
 
-    def _as_frame(self, image: Array | Frame, seconds: float | None) -> Frame:
-        if isinstance(image, Frame):
+    def _as_frame(self, image: Array | Frame, seconds: float | None, depth: Array | None) -> Frame:
+        if not isinstance(image, Frame):
+            when = self._latest.index + 1, self._since_first(seconds)
+            frame: Frame = ArrayFrame.of(image, *when, depth=depth)
+        elif depth is None:
             frame = image
         else:
-            frame = ArrayFrame.of(image, self._latest.index + 1, self._since_first(seconds))
+            raise InputError("depth goes with an RGB array; a Frame carries its own")
+        frame.intrinsics = self._intrinsics or frame.intrinsics
         if self._frames and frame.size != self._latest.size:
             sizes = ("{}x{}".format(*each.size) for each in (self._latest, frame))
             raise InputError(
@@ -269,13 +290,18 @@ class Counter:
         return found[found.scores >= self.settings.min_score]
 
     def _result(self, survey: Survey, stopped: bool = False) -> Result:
-        organs, behind = map(self._register.organs, (survey.counted, survey.behind))
+        measures = self._gauge.measures()
+        organs, behind = (
+            self._register.organs(tracks, measures.read)
+            for tracks in (survey.counted, survey.behind)
+        )
         votes = np.reshape(
             [self._ledger.entries[t].votes for t in survey.doubts], (-1, len(self._stages))
         )
         doubtful = list(survey.doubts.values()) @ (votes / votes.sum(1, keepdims=True))
         source = self._source
-        notices = sorted((*source.notices, *survey.notices), key=lambda n: n.start_seconds or 0)
+        notices = [*source.notices, *survey.notices, *measures.notices(bool(self._row_length))]
+        notices.sort(key=lambda notice: notice.start_seconds or 0)
         result = Result(
             version=VERSION,
             created=datetime.now(UTC).replace(microsecond=0),
@@ -295,6 +321,7 @@ class Counter:
             provider=self._detector.provider if self._detector else None,
             settings=self.settings.model_dump(),
             stages=self._stages,
+            by_depth=measures.by_depth,
             plots=self._plots,
             focal_length=survey.focal_length and round(survey.focal_length, 1),
             left_out=len(behind),
@@ -306,7 +333,7 @@ class Counter:
             behind=tuple(behind),
             views=self._evidence.views({t: o.id for o in (*organs, *behind) for t in o.tracks}),
         )
-        return scaled(result, self._row_length)
+        return scaled(result, self._row_length or measures.row_metres)
 
     def _write(self, stopped: bool) -> Run:
         if not self._draft:

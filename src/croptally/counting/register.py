@@ -1,11 +1,12 @@
 """From a method's counted tracks to numbered organs."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from croptally.core.tracks import CountedTrack
 from croptally.counting.ledger import Ledger
+from croptally.measuring.gauge import Reading
 from croptally.runs.records import Organ
 
 
@@ -23,14 +24,16 @@ class Register:
         self._numbers: dict[int, int] = {}  # track → organ id, in the order of counting
         self._known: dict[tuple[int, ...], _Known] = {}
 
-    def confirmed(self, track: int, confidence: float) -> Organ:
+    def confirmed(self, track: int, confidence: float, reading: Reading) -> Organ:
         """An organ that has just been confirmed, and has no place on the row yet."""
         self._known.pop((track,), None)  # a rule may take the stage from this very frame
-        return self._placed(CountedTrack((track,), confidence))
+        return self._placed(CountedTrack((track,), confidence), reading)
 
-    def organs(self, counted: Iterable[CountedTrack]) -> list[Organ]:
+    def organs(
+        self, counted: Iterable[CountedTrack], read: Callable[[CountedTrack], Reading]
+    ) -> list[Organ]:
         """In the order of their ids."""
-        placed = list(map(self._placed, counted))
+        placed = [self._placed(track, read(track)) for track in counted]
         organs: dict[int, Organ] = {}
         spare = itertools.count(len(self._numbers) + 1)
         for organ in placed:
@@ -43,12 +46,17 @@ class Register:
         """The track that holds its picture."""
         return self._known[organ.tracks].best_track
 
-    def _placed(self, track: CountedTrack) -> Organ:
-        point = track.map_point
+    def _placed(self, track: CountedTrack, reading: Reading) -> Organ:
+        point, extent = track.map_point, reading.extent
+        width, height = reading.metres or (None, None)
         told = {
             "confidence": _rounded(track.confidence, 1e3),
             "position": _rounded(track.position, 1e5),
-            "along": _rounded(track.position, 1e5),
+            "along": _rounded(reading.along, 1e6),
+            "extent": extent and (_rounded(extent[0], 1e8), _rounded(extent[1], 1e8)),
+            "width_mm": _rounded(width and 1000 * width, 10),
+            "height_mm": _rounded(height and 1000 * height, 10),
+            "ripeness": _rounded(reading.ripeness, 1e3),
             "map_point": point and (_rounded(point[0], 10), _rounded(point[1], 10)),
             "depth": _rounded(track.depth, 1e3),
             "xyz": track.xyz and tuple(round(value * 1e4) / 1e4 for value in track.xyz),

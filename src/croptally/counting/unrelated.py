@@ -20,7 +20,7 @@ MATCH_PIXELS = 8.0  # wide, for parallax
 
 def refuse_unrelated_photos(folder: Path) -> None:
     frames = list_frames(folder)
-    starts = np.unique(np.linspace(0, len(frames) - 2, PAIRS).astype(int)) if frames[1:] else []
+    starts = {pair * (len(frames) - 2) // (PAIRS - 1) for pair in range(PAIRS) if frames[1:]}
     verdicts = [_overlap(frames[start], frames[start + 1]) for start in starts]
     told = [verdict for verdict in verdicts if verdict is not None]
     if sum(told) < LEAST_OVERLAPPING_SHARE * len(told) or (not frames and list_photos(folder)):

@@ -9,6 +9,7 @@ from croptally.core.boxes import Array, areas, centres, overlaps
 from croptally.core.detections import Detections
 from croptally.core.frames import Frame
 from croptally.core.nms import SAME_ORGAN_IOU, nms
+from croptally.core.patches import box_depths
 from croptally.core.tracks import Look, Step, Survey
 from croptally.tracking.assignment import match_pairs
 from croptally.tracking.map import parameters, rows, verdict
@@ -108,7 +109,8 @@ class RowMap:
 
         suited = verdict.suitability(organs, frame.size, self._long_sides)[:, 0]
         verdict.note_look(organs, sightings, suited, travel, camera.frames_since(frame))
-        self._depths.note(organs, motion)
+        metres = box_depths(frame, detections)
+        self._depths.note(organs, motion, np.append(metres[kept], np.nan), travel)
         route.note_look(organs, self._window.on_map(organs["point"]))
         seen = organs["sighting"] >= 0
         organs["last_seen"][seen] = self._keyframes
@@ -122,7 +124,8 @@ class RowMap:
             np.concatenate([organs, lost]), np.append(leaving, np.ones(len(lost), bool))
         )
         novelty = self._loop_closure.remember(self._organs, camera.picture, route.pose, frame.size)
-        camera.settle(frame, motion, self._scenery.replant(camera.picture), self._organs["box"])
+        corners = self._scenery.replant(camera.picture)
+        camera.settle(frame, motion, corners, self._organs["box"])
         return Step(
             detections,
             ids,
@@ -132,6 +135,9 @@ class RowMap:
             novelty,
             self._window.camera,
             route.viewpoint,
+            (self._scenery.ids, corners) if camera.picture else None,
+            self._window.perspective,
+            metres,
         )
 
     def _follow(

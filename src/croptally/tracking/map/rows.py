@@ -7,7 +7,7 @@ from croptally.tracking.map import parameters
 from croptally.tracking.map.geometry import in_space
 from croptally.tracking.map.motion import Motion
 
-KNOWN_DEVIATION = 0.2  # of an inverse depth
+KNOWN_DEVIATION, DEPTH_CAMERA_DEVIATION = 0.2, 0.02  # of an inverse depth
 LAYER = 0.7  # organs at least this near, as a share of the nearest ones, set the unit
 # The unit settles at these rates a frame length: while the row is in view, and while only a
 # farther one is, as through a gap between plants.
@@ -17,11 +17,20 @@ SETTLED_COURSE = 0.4  # in row depths
 
 def unit_change(organs: Array, travel: float) -> float:
     """The inverse depth that should become 1, given the organs now seen."""
-    inverse_depth = np.sort(organs["point"][_measured(organs) & (organs["merit"] >= 1), 2])
+    sure = _measured(organs) & (organs["merit"] >= 1)
+    return _settled(_front(organs["point"][sure, 2]) or 1.0, travel)
+
+
+def _front(inverse_depth: Array) -> float | None:
+    """The inverse depth of the nearest layer of these organs, if they are enough to tell."""
     if len(inverse_depth) < 3:
-        return 1.0
+        return None
+    inverse_depth = np.sort(inverse_depth)
     layer = inverse_depth[inverse_depth > LAYER * inverse_depth[-2 - len(inverse_depth) // 10]]
-    front = float(layer[len(layer) // 2])
+    return float(layer[len(layer) // 2])
+
+
+def _settled(front: float, travel: float) -> float:
     rate = SETTLING_IN_A_GAP if front < LAYER else SETTLING
     return max(front ** min(1.0, rate * travel), LAYER)
 
@@ -44,17 +53,25 @@ class Depths:
 
     def __init__(self) -> None:
         self._course = np.zeros(3)  # the latest travel, on the camera's axes
+        self._row_metres = np.nan  # by a depth camera
 
-    def note(self, organs: Array, motion: Motion) -> None:
+    def note(self, organs: Array, motion: Motion, metres: Array, travel: float) -> None:
+        """`metres` are a depth camera's, by sighting and then NaN. They replace parallax."""
         lens = motion.perspective**0.5
         step = motion.pose[:3, 3] * [lens, lens, 1]
         self._course = self._course * np.exp(-np.linalg.norm(step)) + step
-        inverse_depth = organs["point"][:, 2]
+        points, metres = organs["point"].copy(), metres[organs["sighting"]]
         weights = _measured(organs) / (organs["covariance"][:, 2, 2] + 0.05**2)
+        if nearest := _front(1 / metres[(metres > 0) & (organs["merit"] >= 1)]):
+            row = self._row_metres if self._row_metres > 0 else 1 / nearest
+            self._row_metres = row / _settled(nearest * row, travel)
+        told = (measured := self._row_metres / metres) > 0
+        points[told, 2], weights[told] = measured[told], DEPTH_CAMERA_DEVIATION**-2
+        inverse_depth = points[:, 2]
         organs["depths"][:, 0] += np.c_[weights, weights * inverse_depth]
         front = (weights > 0) & (inverse_depth > LAYER) & (organs["merit"] >= 1)
         if (length := np.linalg.norm(self._course)) > SETTLED_COURSE and front.any():
-            places = in_space(organs["point"], motion.perspective)
+            places = in_space(points, motion.perspective)
             aside = np.linalg.norm(np.cross(places, self._course / length), axis=1) + 1e-9
             nearness = np.minimum(np.median(aside[front]) / aside, 2)
             organs["depths"][:, 1] += np.c_[weights, weights * nearness]

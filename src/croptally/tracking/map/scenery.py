@@ -23,12 +23,14 @@ class Scenery:
     def __init__(self, size: Size) -> None:
         self._size = size
         self.landmarks = np.zeros(0, LANDMARK)
+        self.ids = np.zeros(0, np.int64)  # rising
+        self._planted = 0
         self._places = np.zeros((0, 2))  # from which flow follows them
 
     def follow(self, motion: Motion, traces: Array | None) -> None:
         """Keep those that flow followed to the next keyframe."""
         if traces is None:
-            self.landmarks = self.landmarks[:0]
+            self.landmarks, self.ids = self.landmarks[:0], self.ids[:0]
             return
         found = np.isfinite(traces[:, 0])
         landmarks, traces = self.landmarks[found], traces[found]
@@ -36,7 +38,7 @@ class Scenery:
         motion.carry(landmarks)
         residuals = places - landmarks["point"][:, :2]
         held = surprise(landmarks["covariance"], residuals, trace_variance(traces)) < SLIPPED
-        self.landmarks = landmarks[held]
+        self.landmarks, self.ids = landmarks[held], self.ids[found][held]
         observe(self.landmarks, places[held], PIXEL_NOISE**2)
 
     def replant(self, picture: Picture | None) -> Array:
@@ -51,5 +53,7 @@ class Scenery:
         fresh = np.zeros(len(places), LANDMARK)
         plant(fresh, places, PIXEL_NOISE**2, kept)
         self.landmarks = np.concatenate([kept, fresh])
+        self.ids = np.append(self.ids[-MAX_KEPT:], self._planted + np.arange(len(fresh)))
+        self._planted += len(fresh)
         self._places = self.landmarks["places"][:, 0].copy()
         return to_pixels(self._places, self._size)
