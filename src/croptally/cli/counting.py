@@ -55,7 +55,10 @@ def count(
     video: Annotated[bool, Option("--video", help="Also write an annotated copy.")] = False,
     row_length: Annotated[
         float | None,
-        Option(metavar="METRES", help="The length filmed, to give positions in metres."),
+        Option(metavar="METRES", help="How far the camera travelled, to give metres and sizes."),
+    ] = None,
+    plots: Annotated[
+        Path | None, Option(metavar="FILE", help="A sheet of plot,from,to in metres.")
     ] = None,
     nearest_row: Annotated[
         bool | None,
@@ -133,6 +136,7 @@ def count(
         "model": model,
         "overwrite": overwrite,
         "row_length": row_length,
+        "plots": plots,
         "preset": preset,
         "method": method,
         "tracker": tracker,
@@ -210,7 +214,20 @@ def _print_run(run: Run) -> None:
         ("stage", "count", "90% range"),
         [(name, n, f"{low}-{high}") for name, n, (low, high) in rows],
     )
+    if run.plots:
+        print()
+        print_table(
+            ("plot", "total", *run.stages, "width mm", "ripeness"),
+            (
+                (name, each.total, *each.stages.values(), *_told(each.width_mm, each.ripeness))
+                for name, each in run.plots.items()
+            ),
+        )
     _print_details(run)
+
+
+def _told(*values: float | None) -> list[object]:
+    return ["" if value is None else value for value in values]
 
 
 def _print_details(run: Run) -> None:
@@ -219,6 +236,8 @@ def _print_details(run: Run) -> None:
     print(f"\n{frames} frames in {seconds:.1f} s, {result.footage.keyframes} of them searched.")
     if result.model:
         print(f"Model: {result.model.name}")
+    if result.by_depth and result.row_metres:
+        print(f"Sizes are by depth. The camera travelled {result.row_metres:g} m.")
     if result.left_out:
         print(f"Left out {result.left_out} in rows behind; --all-rows counts them.")
     for notice in run.warnings:

@@ -53,4 +53,4 @@ def box_depths(frame: Frame, found: Detections) -> Array:
     metres, weights = own_pixels(depth, frame.size, found.boxes, found.scores, DEPTH_REACH)
     known = metres > 0
     middle = quantiles(metres, weights * known, 0.5)
-    return np.where(known.mean(1) >= LEAST_DEPTH_SHARE, middle, np.nan)
+    return np.where(known.mean(1) >= LEAST_DEPTH_SHARE, middle.astype(float), np.nan)

@@ -20,6 +20,7 @@ from croptally.detection.catalogue import AUTO, DEFAULT_DETECTOR
 from croptally.detection.choice import CropWatch
 from croptally.detection.detector import Detector
 from croptally.media.address import is_camera, is_url
+from croptally.runs.plots import Plots
 from croptally.runs.records import Organ
 from croptally.runs.run import Tally
 
@@ -42,6 +43,7 @@ def count_live(
     out: str | Path | None = None,
     overwrite: bool = False,
     row_length: float | None = None,
+    plots: Plots | None = None,
     on_organ: Callable[[Organ], object] = lambda organ: None,
     on_totals: Callable[[dict[str, int]], object] = lambda stages: None,
     stop: threading.Event | None = None,
@@ -92,6 +94,7 @@ def count_live(
                     overwrite=overwrite,
                     fps=footage.fps,
                     row_length=row_length,
+                    plots=plots,
                     source=watched,
                     settings=settings,
                 )

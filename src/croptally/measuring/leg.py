@@ -53,12 +53,15 @@ def adjust_leg(
     chosen = np.concatenate([_longest(stations * kind) for kind in (tracks < 0, tracks > 0)])
     if len(chosen):
         seen = places[:, chosen], variances[:, chosen]
-        points, _ = _triangulated(poses, *seen, depths[:, chosen])
+        expected, sureness = _expected(poses, seen[0], depths[:, chosen])
+        # The adjustment believes where a point starts, so a measured one starts at its depth.
+        measured = (depths[:, chosen] > 0).any(0)
+        points, _ = _triangulated(poses, *seen, expected, np.where(measured, _HELD, sureness))
         priors = np.tile(np.eye(3), (len(chosen), 1, 1))
-        priors[:, 2, 2] = 1 / _expected(poses, seen[0], depths[:, chosen])[1]
+        priors[:, 2, 2] = 1 / sureness
         fit = adjust(_belief(poses, held, perspective), points, priors, *seen, ROUNDS)
         poses = fit.cameras.poses
-    points, deviations = _triangulated(poses, places, variances, depths)
+    points, deviations = _triangulated(poses, places, variances, *_expected(poses, places, depths))
     inverse_depths = project(poses, points)[0][cameras, columns, 2]
     return Leg(poses, 1 / inverse_depths, (deviations / points[:, 2])[columns])
 
@@ -106,14 +109,16 @@ def _expected(poses: Array, places: Array, depths: Array) -> tuple[Array, Array]
     back = np.linalg.inv(poses)[:, 2]
     ahead = depths * (places @ back[:, :2, None] + back[:, None, 2:3])[..., 0] + back[:, 3:]
     looks = (ahead > 0).sum(0)
-    measured = looks / np.maximum(np.where(ahead > 0, ahead, 0).sum(0), 1e-9)
+    # The median, since a leaf in front spoils some of the looks.
+    measured = 1 / np.sort(np.where(ahead > 0, ahead, np.inf), 0)[looks // 2, range(len(looks))]
     deviations = np.where(looks, DEPTH_CAMERA_DEVIATION * measured, INVERSE_DEPTH_DEVIATION)
     return np.where(looks, measured, 1), deviations**-2
 
 
-def _triangulated(poses: Array, places: Array, variances: Array, depths: Array) -> list[Array]:
+def _triangulated(
+    poses: Array, places: Array, variances: Array, expected: Array, sureness: Array
+) -> list[Array]:
     """The points that these cameras saw, and the deviations of their inverse depths."""
-    expected, sureness = _expected(poses, places, depths)
     cameras, columns = np.nonzero(np.isfinite(variances))
     # A place is linear in its point, once both are multiplied by the depth.
     rows = poses[cameras, :2] - places[cameras, columns, :, None] * poses[cameras, 2:3]

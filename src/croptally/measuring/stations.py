@@ -18,19 +18,20 @@ class Station:
     on_map: Array  # the 3×3 similarity from its places to the map's, at the row's depth
     pose: Array  # as in `tracking.map.geometry`, from the axes that its leg shares
     sightings: list[Array] = field(default_factory=list)
-    # Where its looks' middles lie in its picture, rounded so that a pause adds none.
-    strays: set[tuple[float, float]] = field(default_factory=set)
+    # Where its looks were, from the first, rounded so that a pause adds none.
+    strays: set[tuple[float, float, float]] = field(default_factory=set)
 
     def take(self, on_map: Array, sightings: Array) -> None:
         """Keep a look's sightings, as the first look would have seen them."""
         back = np.linalg.solve(self.on_map, on_map)
-        x, y = (round(shift * STRAY_STEPS) / STRAY_STEPS for shift in back[:2, 2].tolist())
-        self.strays.add((x, y))
+        scale = math.hypot(*back[:2, 0])
+        x, y, z = (round(way * STRAY_STEPS) / STRAY_STEPS for way in (*back[:2, 2], 1 - scale))
+        self.strays.add((x, y, z))
         if len(sightings):
             sightings = sightings.copy()
             sightings["place"] = sightings["place"] @ back[:2, :2].T + back[:2, 2]
-            sightings["sides"] *= math.hypot(*back[:2, 0])
-            sightings["variance"] += PARALLAX**2 * (x * x + y * y)
+            sightings["sides"] *= scale
+            sightings["variance"] += PARALLAX**2 * (x * x + y * y + z * z)
             self.sightings.append(sightings)
 
     def next(self, on_map: Array) -> Station:

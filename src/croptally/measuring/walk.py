@@ -91,7 +91,7 @@ class Walk:
         own = (first <= cameras) & (cameras < end) & (sightings["track"] > 0)
         views = _views(sightings[own], back[cameras[own]], leg.depths[own], leg.doubts[own])
         looks = (
-            np.array([(x, y, 0, 1) for x, y in self.stations[index].strays]) @ back[index, :3].T
+            np.array([(*stray, 1) for stray in self.stations[index].strays]) @ back[index, :3].T
             for index in range(first, end)
         )
         reached = np.vstack([before.farthest, *looks])
