@@ -45,9 +45,9 @@ def test_a_run_holds_the_promised_files(count, tmp_path, disc_video):
     assert (counts["model"]["name"], counts["settings"]["method"]) == ("discs", "map")
     with (tmp_path / "run/organs.csv").open() as file:
         organs = list(csv.DictReader(file))
-    assert all(
-        float(o["metres"]) == pytest.approx(2 * float(o["position"]), abs=1e-3) for o in organs
-    )
+    # The camera goes 232 pixels. It starts 60 past the first disc, and they lie 55 apart.
+    metres = 2 * (55 * np.arange(len(organs)) - 60) / 232
+    assert sorted(float(o["metres"]) for o in organs) == pytest.approx(metres, abs=0.05)
     tracks = np.loadtxt(tmp_path / "run/tracks.txt", delimiter=",")
     assert tracks.shape[1] == 9 and tracks[0, 0] == 1 and (tracks[:, 8] == 1).all()
     assert len(np.unique(tracks[:, :2], axis=0)) == len(tracks)
