@@ -117,12 +117,15 @@ def speed(options, scratch):
     small = count(walk / "walk.mp4", detections=walk / "det.txt", out=scratch / "small")
     repeat(small, scratch / "large", math.ceil(ORGANS / small.total))
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=[f"--disable-{name}" for name in QUIET]
-        )
+        browser = open_chromium(playwright)
         rows = [review_speed(browser, scratch / name) for name in ("small", "large")]
     header = "organs", "report", "written", "opens", "app opens", "correction", "95%", "slowest"
     print_table(header, rows)
+
+
+def open_chromium(playwright):
+    flags = [f"--disable-{name}" for name in QUIET]
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
 def correct_from_truth(api, run, walk):

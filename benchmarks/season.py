@@ -1,27 +1,32 @@
-"""What a full season costs: `python -m benchmarks.season`.
+"""What a full season costs: `python -m benchmarks.season`. Needs chromium on PATH.
 
 The farm has 200 rows, filmed on two sides for 30 weeks. Its runs are copies of one small simulated
-count with made-up stages, since neither the page nor a new week reads an old run.
+count with made-up stages and ripeness, since neither the page nor a new week reads an old run.
 """
 
 import argparse
 import datetime
 import random
+import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE
+from urllib.request import urlopen
 
-from fastapi.testclient import TestClient
+import psutil
+from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import print_table
+from benchmarks.review import open_chromium
 from croptally import RowSettings, count, count_farm, open_farm, simulate
 from croptally.farm import store
 from croptally.farm.records import Filming, Part, Pick
 from croptally.farm.rows import Rows
-from croptally.web.app import open_app
 
 HOUSES = {"North": "Roma", "East": "Roma", "South": "Piccolo", "West": "Piccolo"}
+SETTLING_SECONDS = 5  # in which the server writes the table and the overview again
 FIRST_DAY = datetime.date(2026, 3, 2)
 
 
@@ -51,8 +56,9 @@ def make_season(folder, result, rows, weeks):
 def write_run(folder, result, ripeness, chance):
     weights = [2 - ripeness, *[3] * (len(result.stages) - 2), 1 + 3 * ripeness]
     organs = tuple(
-        organ.model_copy(update={"stage": chance.choices(result.stages, weights)[0]})
+        organ.model_copy(update={"stage": stage, "ripeness": chance.random()})
         for organ in result.organs[chance.randrange(6) :]
+        for stage in chance.choices(result.stages, weights)
     )
     copy = result.model_copy(
         update={"organs": organs, "views": (), "fingerprint": f"{folder.name}::"}
@@ -61,10 +67,61 @@ def write_run(folder, result, ripeness, chance):
     (folder / "result.json").write_text(copy.model_dump_json())
 
 
-def timed(name, job):
-    start, cpu_start = time.perf_counter(), time.process_time()
+def timed(name, job, cpu=time.process_time):
+    start, cpu_start = time.perf_counter(), cpu()
     job()
-    return name, f"{time.perf_counter() - start:.2f}", f"{time.process_time() - cpu_start:.2f}"
+    return name, f"{time.perf_counter() - start:.2f}", f"{cpu() - cpu_start:.2f}"
+
+
+def app_times(folder):
+    """Through a real `croptally serve`. CPU seconds are the server's, and the page's thread's."""
+    command = sys.executable, "-m", "croptally", "serve", folder, "--port", "0"
+    start = time.perf_counter()
+    with psutil.Popen(command, stdout=PIPE, text=True) as server, sync_playwright() as playwright:
+        try:
+            url = server.stdout.readline().split()[1]
+            urlopen(url).close()
+
+            def cpu():
+                return sum(server.cpu_times()[:2])
+
+            table = [("the server's start", f"{time.perf_counter() - start:.2f}", f"{cpu():.2f}")]
+            browser = open_chromium(playwright)
+            for name in "the farm page, first after that", "the same, later":
+                table.append(open_page(browser, url, name, cpu))
+            with store.editing(folder) as record:
+                record.picks.popitem()
+            table.append(open_page(browser, url, "the same, after a change", cpu))
+            time.sleep(SETTLING_SECONDS)
+            for name, path in ("the forecast", "forecast"), ("the Excel file", "farm.xlsx"):
+                table.append(timed(name, partial(read, f"{url}api/farm/{path}"), cpu))
+        finally:
+            server.terminate()
+    return table
+
+
+def read(url):
+    with urlopen(url) as answer:
+        answer.read()
+
+
+def open_page(browser, url, name, server_cpu):
+    """Until its totals and rows show. The forecast, which joins them later, is timed by itself."""
+    page = browser.new_page()
+    page.route("**/forecast", lambda route: route.abort())
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable")
+
+    def cpu():
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return server_cpu() + next(m["value"] for m in metrics if m["name"] == "ThreadTime")
+
+    def show():
+        page.goto(url)
+        page.locator(".ranking tbody tr").first.wait_for()
+
+    with page:
+        return timed(name, show, cpu)
 
 
 def main():
@@ -82,19 +139,10 @@ def main():
         lines = [f"{n}/row.mp4,North,{n + 1},left,2027-01-04" for n in range(options.videos)]
         (sheet := week / "rows.csv").write_text("\n".join(["video,house,row,side,date", *lines]))
         make_season(folder, count(videos[0], "tomato").result, options.rows, options.weeks)
-        store._parse.cache_clear()
-        with open_app(folder) as app, TestClient(app, "http://127.0.0.1") as client:
-            table = [
-                timed(job, lambda path=path: client.get(f"/api/farm{path}").raise_for_status())
-                for job, path in (
-                    ("the farm page's figures, first after a start", ""),
-                    ("the same, later", ""),
-                    ("the forecast, which the page adds when it has it", "/forecast"),
-                    ("the Excel file", "/farm.xlsx"),
-                )
-            ]
+        table = app_times(folder)
         store._parse.cache_clear()
         add = partial(count_farm, week, model="tomato", sheet=sheet, workers=1)
+        add(Path(name, "warm"))  # so that neither pays for loading the model
         table += [
             timed(f"{options.videos} videos into a new farm", partial(add, Path(name, "new"))),
             timed("the same videos into the season", partial(add, folder)),

@@ -83,8 +83,8 @@ def count_farm(
                 set_harvest(record, order.stages(record), ready)
             for name in _names(record, digests) if recount else ():
                 record.change(record.filmings[name], unsettled=True)
-        given = _names(join_walks(out), digests)
-        outcomes = _work(out, order, given, workers, cluster, progress)
+        given = _names(record := join_walks(out), digests)
+        outcomes = _work(out, record, order, given, workers, cluster, progress)
         unused = (*passed_over, *(description.unused if description else ()))
         farm = _finished(out, given, outcomes, progress, unused)
         if farm.given and all(row.problem for row in farm.given):
@@ -103,9 +103,9 @@ def count_waiting(
         while True:  # more may be confirmed meanwhile
             with changing(folder) as record:
                 order.remember_model(record)
-            join_walks(folder)
-            given = [each.name for each in Season(folder, read_record(folder)).waiting]
-            outcomes = _work(folder, order, given, None, None, progress)
+            record = join_walks(folder)
+            given = [each.name for each in Season(folder, record).waiting]
+            outcomes = _work(folder, record, order, given, None, None, progress)
             farm = _finished(folder, given, outcomes, progress)
             tried |= set(given)
             if all(each.name in tried for each in farm.season.waiting):
@@ -137,6 +137,7 @@ def _names(record: Record, digests: set[str]) -> list[str]:
 
 def _work(
     folder: Path,
+    record: Record,
     order: Order,
     given: list[str],
     workers: int | None,
@@ -146,7 +147,7 @@ def _work(
     """In rounds, since a new row's first filming chooses the model for its others."""
     outcomes: dict[str, Outcome] = {}
     while True:
-        tasks, later, refused = order.plan(Season(folder, read_record(folder)), given, outcomes)
+        tasks, later, refused = order.plan(Season(folder, record), given, outcomes)
         outcomes |= {each.name: each for each in refused}
         if not tasks:
             return outcomes
@@ -156,6 +157,9 @@ def _work(
             for outcome in done:
                 outcomes[outcome.name] = outcome
                 progress(TASK, len(outcomes), total)
+        if not later:
+            return outcomes
+        record = read_record(folder)
 
 
 def _finished(

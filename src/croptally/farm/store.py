@@ -56,18 +56,21 @@ def editing(folder: Path) -> Iterator[Record]:
     folder.mkdir(parents=True, exist_ok=True)
     with _connected(folder) as database, database:
         database.execute("BEGIN IMMEDIATE")
-        before = _entries(record := _read(database))
+        record = _read(database)
+        before = _entries(record)
         yield record
-        after = _entries(record)
-        database.executemany("DELETE FROM entries WHERE kind=? AND key=?", before.keys() - after)
-        database.executemany(
-            "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET json=excluded.json",
-            (
-                (*key, entry.model_dump_json(exclude_defaults=True))
-                for key, entry in after.items()
-                if entry is not before.get(key) and entry != before.get(key)
-            ),
-        )
+        for kind, entries in _entries(record).items():
+            old = before[kind]
+            gone = ((kind, key) for key in old.keys() - entries)
+            database.executemany("DELETE FROM entries WHERE kind=? AND key=?", gone)
+            database.executemany(
+                "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET json=excluded.json",
+                (
+                    (kind, key, entry.model_dump_json(exclude_defaults=True))
+                    for key, entry in entries.items()
+                    if entry is not old.get(key) and entry != old.get(key)
+                ),
+            )
 
 
 def known_digests(folder: Path) -> dict[str, str]:
@@ -123,10 +126,11 @@ def _parse(kind: str, text: str) -> Entry:
     return _KINDS[kind].model_validate_json(text)
 
 
-def _entries(record: Record) -> dict[tuple[str, str], Entry]:
+def _entries(record: Record) -> dict[str, Mapping[str, Entry]]:
+    """By kind and key."""
     return {
-        **{("filming", name): filming for name, filming in record.filmings.items()},
-        **{("row", repr(key)): row for key, row in record.rows.items()},
-        **{("pick", repr((str(p.date), *key[1:]))): p for key, p in record.picks.items()},
-        ("notes", ""): record.notes,
+        "filming": dict(record.filmings),
+        "row": {repr(key): row for key, row in record.rows.items()},
+        "pick": {repr((str(p.date), *key[1:])): p for key, p in record.picks.items()},
+        "notes": {"": record.notes},
     }

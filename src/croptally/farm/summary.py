@@ -244,6 +244,12 @@ def _gaps(
         "Counted in part only, and so in no total": [
             each.video for each in latest if each.count and not each.count.complete
         ],
+        "Counted without ripeness, and so judged by stage": [
+            visit.row.title
+            for visit in current
+            for count, _ in visit.whole[:1]
+            if record.rule_for(count).ripeness is not None and not count.ripeness
+        ],
         "Plots are in metres, so give the length of": [
             record.row_of(each).title
             for each in latest

@@ -69,7 +69,8 @@ def split(record: Record, walk: Filming) -> list[Filming]:
 
 def _groups(record: Record, key: Callable[[Filming], Hashable]) -> list[list[Filming]]:
     groups: defaultdict[Hashable, list[Filming]] = defaultdict(list)
-    for filming in record.listed:
+    listed = record.listed
+    for filming in listed if any(key(each) for each in listed if each.unsettled) else ():
         groups[key(filming) or None].append(filming)
     groups.pop(None, None)
     return [group for group in groups.values() if group[1:] and any(f.unsettled for f in group)]

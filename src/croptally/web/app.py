@@ -1,5 +1,6 @@
 """The app: a page, and the JSON API under it, on loopback."""
 
+import gc
 import os
 import socket
 import sys
@@ -44,6 +45,7 @@ def serve(folder: str | Path, port: int, on_ready: Callable[[str], None]) -> Non
     # being written, it would wait 5 ms every time to get it back.
     sys.setswitchinterval(0.0005)
     with listener, open_app(folder) as app, suppress(KeyboardInterrupt):
+        gc.freeze()  # or the collector would go through that season again at every look
         on_ready(f"http://127.0.0.1:{listener.getsockname()[1]}/")
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=3)
         uvicorn.Server(config).run([listener])

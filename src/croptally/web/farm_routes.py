@@ -3,7 +3,7 @@
 import datetime
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
@@ -94,8 +94,19 @@ class Rule(HarvestRule):
 def farm_routes(space: Workspace) -> APIRouter:
     routes, folder = APIRouter(prefix="/farm"), space.folder
 
-    def season() -> Season:
-        return Season(folder, read_record(folder) if store.is_farm_folder(folder) else Record())
+    last = Farm(Season(folder, Record()))
+
+    def current() -> Farm:
+        """With the figures that were worked out before, unless the record has changed since."""
+        nonlocal last
+        farm, record = last, read_record(folder) if store.is_farm_folder(folder) else Record()
+        if record != farm.season.record:
+            last = farm = Farm(Season(folder, record))
+        return farm
+
+    if (folder / store.RECORD).exists():
+        with suppress(CroptallyError):  # the farm's page says what is wrong
+            _ = current().summary  # so that a season's first look is as quick as the next
 
     @contextmanager
     def editing() -> Iterator[Season]:
@@ -108,7 +119,8 @@ def farm_routes(space: Workspace) -> APIRouter:
 
     @routes.get("")
     def get_farm(afterwards: BackgroundTasks) -> FarmState:
-        farm = Farm(now := season())
+        farm = current()
+        now = farm.season
         afterwards.add_task(_write_files, farm)
         return FarmState(
             summary=farm.summary,
@@ -126,7 +138,7 @@ def farm_routes(space: Workspace) -> APIRouter:
     @routes.get("/forecast")
     def get_forecast() -> Outlook:
         try:
-            return Outlook(forecast=Farm(season()).forecast())
+            return Outlook(forecast=current().forecast())
         except InputError as error:
             return Outlook(forecast=None, missing=str(error))
 
@@ -134,7 +146,7 @@ def farm_routes(space: Workspace) -> APIRouter:
     def download() -> Response:
         draft = space.scratch().with_suffix(".xlsx")
         try:
-            Farm(season()).write_workbook(draft)
+            current().write_workbook(draft)
             return Response(draft.read_bytes(), media_type=XLSX)
         finally:
             draft.unlink(missing_ok=True)
@@ -168,7 +180,7 @@ def farm_routes(space: Workspace) -> APIRouter:
 
     @routes.get("/rows")
     def row_history(name: str, house: str = "") -> History:
-        now = season()
+        now = current().season
         own = [f for f in now.record.listed if (f.house, f.row or f.name) == (house, name)]
         own.sort(key=lambda each: each.day or datetime.date.max, reverse=True)
         lines = [filming_line(now, each) for each in own]
@@ -229,7 +241,7 @@ def farm_routes(space: Workspace) -> APIRouter:
         try:
             draft.write_bytes(await request.body())
             given: dict[str, Any] = {kind: draft}
-            farm = await run_in_threadpool(lambda: Farm(season()).update(**given, reports=False))
+            farm = await run_in_threadpool(lambda: current().update(**given, reports=False))
             return Said(notes=[each.replace(str(draft), name) for each in farm.unused])
         except CroptallyError as error:
             raise InputError(str(error).replace(str(draft), name)) from error
@@ -243,7 +255,10 @@ def _write_files(farm: Farm) -> None:
     """The table and the overview follow the record, after the answer has gone."""
     record, page = (farm.folder / name for name in (store.RECORD, store.OVERVIEW))
     try:
-        if farm.rows and (not page.exists() or page.stat().st_mtime < record.stat().st_mtime):
+        is_behind = record.exists() and (
+            not page.exists() or page.stat().st_mtime < record.stat().st_mtime
+        )
+        if is_behind and farm.rows:
             farm.written()
     except (CroptallyError, OSError) as error:
         log.warning("croptally: the farm's files are out of date: %s", error)

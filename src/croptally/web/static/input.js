@@ -9,12 +9,10 @@ const DOUBLE_TAP_PIXELS = 24;
  */
 export function oneClickOneAction() {
   let first = null;
-  let isTouch = false;
-  addEventListener("pointerdown", (event) => { isTouch = event.pointerType === "touch"; }, true);
   addEventListener("click", (event) => {
     if (!event.detail) return; // from a key
     const isNear = first && Math.hypot(event.clientX - first.clientX, event.clientY - first.clientY) < DOUBLE_TAP_PIXELS;
-    if (isNear && (isTouch ? event.timeStamp - first.timeStamp < DOUBLE_TAP_MS : event.detail > 1)) {
+    if (isNear && (event.detail > 1 || event.timeStamp - first.timeStamp < DOUBLE_TAP_MS)) {
       event.preventDefault();
       event.stopPropagation();
       return;
