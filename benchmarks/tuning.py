@@ -13,7 +13,7 @@ from benchmarks.scoring import FRAME, ID, SCORE, STAGE, XYWH, group, read_rows, 
 from croptally import Detections, Detector, MapSettings
 from croptally.core.boxes import from_xywh, to_xywh
 from croptally.core.frames import Frame
-from croptally.detection.pyramid import Pyramid
+from croptally.detection.pyramid import Pyramid, long_sides
 from croptally.media.footage import open_footage
 from croptally.tracking.map.row_map import RowMap
 
@@ -29,10 +29,9 @@ class Case:
         """The map, and every box as a MOT row under its track."""
         if self.model:
             detector = Detector(self.model)
-            detect, settings = (
-                Pyramid(detector),
-                MapSettings(thresholds=detector.thresholds.tolist()),
-            )
+            thresholds, sides = detector.thresholds.tolist(), long_sides(detector.card)
+            detect = Pyramid(detector.stage_scores, detector.card)
+            settings = MapSettings(thresholds=thresholds, long_sides=sides)
         else:
             detect, settings = self._spoiled(), MapSettings(every_frame=True)
         row_map, rows = RowMap(settings), []

@@ -12,7 +12,7 @@ from croptally.core.labels import LabelledPhoto
 from croptally.datasets.fingerprints import fingerprints
 from croptally.detection.detector import Detector
 from croptally.detection.inference import SCORING_MIN_SCORE
-from croptally.detection.photos import photo_frame
+from croptally.media.photos import read_photo
 from croptally.metrics.detection import ANY_STAGE, score_detections
 from croptally.nets.architectures import count_parameters
 from croptally.training.export import to_onnx, write_model
@@ -57,7 +57,7 @@ def publish(net, name, photos, composer, path):
 
     truth = held_out(recipe, photos)
     detector = Detector(path, min_score=SCORING_MIN_SCORE)
-    found = [detector(photo_frame(photo.path, card.long_side), every_stage=True) for photo in truth]
+    found = [detector.search(read_photo(photo.path), every_stage=True) for photo in truth]
     scores = score_detections(truth, found, recipe.stages)
     whole = score_detections(truth, found, recipe.stages, any_stage=True).by_stage[ANY_STAGE]
     threshold = round(min(whole.best_f1_threshold, MOST_THRESHOLD), 3)

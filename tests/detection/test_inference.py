@@ -9,10 +9,15 @@ from croptally.core.card import ModelCard
 from croptally.core.frames import ArrayFrame
 from croptally.core.limits import MAX_BOXES_PER_FRAME
 from croptally.core.nms import nms
-from croptally.detection.inference import infer, padded_batch
+from croptally.detection.inference import MIN_SCORE, as_detections, padded_batch, stage_scores
 from croptally.detection.tiling import lay_tiles
 
 seeds = st.integers(0, 2**32)
+
+
+def infer(network, card, frame, every_stage=False):
+    found = stage_scores(network, card, MIN_SCORE, frame, card.long_side)
+    return as_detections(*found, MIN_SCORE, every_stage)
 
 
 def card(**fields):

@@ -5,15 +5,16 @@ import pytest
 from croptally.core.boxes import iou
 from croptally.core.card import ModelCard
 from croptally.core.frames import ArrayFrame
+from croptally.detection.fusion import fused, photo_sides
 from croptally.detection.pyramid import Pyramid, long_sides
 
-CARD = ModelCard(name="n", architecture="a", stages=("green", "red"), organ_pixels=(12, 40, 140))
+CARD = ModelCard(
+    name="n", architecture="swift", stages=("green", "red"), organ_pixels=(12, 40, 140)
+)
 
 
 class Squares:
     """Stands in for a detector: finds the white squares that are of the sizes on its card."""
-
-    card = CARD
 
     def stage_scores(self, frame, long_side):
         image = frame.rgb(long_side)
@@ -23,13 +24,18 @@ class Squares:
         return boxes.astype(np.float32), np.tile([0.35, 0.4], (len(boxes), 1))
 
 
-@pytest.mark.parametrize("scale", [1, 2 / 3, 1 / 3])
-def test_organs_from_20_to_400_pixels_are_found_whatever_the_resolution(scale):
+def squares(scale=1):
     truth = np.array([[90, 90, 111, 111], [300, 600, 390, 690], [1200, 300, 1602, 702]]) * scale
     image = np.zeros((round(1080 * scale), round(1920 * scale), 3), np.uint8)
     for left, top, right, bottom in truth.round().astype(int):
         image[top:bottom, left:right] = 255
-    pyramid = Pyramid(Squares())
+    return image, truth
+
+
+@pytest.mark.parametrize("scale", [1, 2 / 3, 1 / 3])
+def test_organs_from_20_to_400_pixels_are_found_whatever_the_resolution(scale):
+    image, truth = squares(scale)
+    pyramid = Pyramid(Squares().stage_scores, CARD)
     looks = [pyramid(ArrayFrame.of(image)) for _ in range(6)]
     overlaps = iou(truth, np.concatenate([look.boxes for look in looks]))
     assert (overlaps.max(0) > 0.75).all()  # the mirrored looks' boxes too
@@ -40,3 +46,33 @@ def test_organs_from_20_to_400_pixels_are_found_whatever_the_resolution(scale):
 def test_a_model_that_names_no_sizes_is_searched_at_its_own():
     assert long_sides(CARD.model_copy(update={"organ_pixels": None})) == (640,)
     assert sorted(long_sides(CARD.model_copy(update={"long_side": 2560}))) == [1280, 1824, 2560]
+
+
+@pytest.mark.parametrize("scale", [1, 1 / 3])
+def test_a_photos_looks_are_fused_into_one_sure_box_an_organ(scale):
+    image, truth = squares(scale)
+    boxes, scores = fused(Squares().stage_scores, CARD, ArrayFrame.of(image))
+    assert len(boxes) == 3
+    assert (iou(truth, boxes).max(1) > 0.8).all()
+    assert (scores.argmax(1) == 1).all()
+    assert (scores.sum(1) > 0.3).all()
+
+
+def test_a_box_that_one_of_the_suited_looks_gives_is_doubted():
+    def search(frame, side):
+        boxes = np.array([[0.45, 0.45, 0.55, 0.55]] * (side == 640), np.float32).reshape(-1, 4)
+        return boxes * frame.size[0], np.tile([0.8, 0], (len(boxes), 1))
+
+    _, scores = fused(search, CARD, ArrayFrame.of(np.zeros((640, 640, 3), np.uint8)))
+    assert scores.tolist() == [[pytest.approx(0.2), 0]]
+
+
+def test_an_empty_photo_has_no_boxes():
+    blank = ArrayFrame.of(np.zeros((90, 160, 3), np.uint8))
+    boxes, scores = fused(Squares().stage_scores, CARD, blank)
+    assert (boxes.shape, scores.shape) == ((0, 4), (0, 2))
+
+
+def test_the_papers_networks_look_once_at_a_photo():
+    assert photo_sides(CARD) == (448, 640, 896, 1280)
+    assert photo_sides(CARD.model_copy(update={"architecture": "yolo-deepsort"})) == (640,)

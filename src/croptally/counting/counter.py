@@ -117,7 +117,7 @@ class Counter:
             self._detector = detector = load_detector(model, settings)
             # A tracker needs like boxes on every frame, but the map gains from varied looks.
             varied = settings.method == "map" and not settings.long_side
-            self._detect = Pyramid(detector) if varied else detector
+            self._detect = Pyramid(detector.stage_scores, detector.card) if varied else detector
             self._card = detector.card
             thresholds = settings.map.thresholds or detector.thresholds.tolist()
             sides = long_sides(detector.card) if varied else ()

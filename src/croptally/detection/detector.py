@@ -1,6 +1,7 @@
 """A detector in an ONNX file."""
 
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -13,9 +14,12 @@ from croptally.core.errors import InputError, ModelError
 from croptally.core.frames import ArrayFrame, Frame
 from croptally.core.limits import MAX_LONG_SIDE
 from croptally.detection.catalogue import find_model
-from croptally.detection.inference import MIN_SCORE, infer, padded_batch, stage_scores
+from croptally.detection.fusion import fused
+from croptally.detection.inference import MIN_SCORE, as_detections, padded_batch, stage_scores
 from croptally.detection.runtime import Session, cause, metadata, open_session, parse_card, provider
 from croptally.detection.yolo_export import YoloExport
+
+FAINT_SCORE = 0.03
 
 
 class Detector:
@@ -37,7 +41,7 @@ class Detector:
         self._session = session = open_session(self.path, threads)
         kind = OwnNetwork if CARD_KEY in metadata(session) else YoloExport
         self._network = kind(session, self.path)
-        self.card = self._network.card
+        self.card, self._one_size = self._network.card, False
         self._tune(min_score, nms_iou, long_side)
 
     def tuned(self, min_score: float, nms_iou: float | None, long_side: int | None) -> Self:
@@ -59,7 +63,7 @@ class Detector:
                 "long_side": long_side,
                 "tile_side": self.card.tile_side or self.card.long_side,
             }
-            self.card = self.card.model_copy(update=scale)
+            self.card, self._one_size = self.card.model_copy(update=scale), True
 
     @property
     def provider(self) -> str:
@@ -73,14 +77,22 @@ class Detector:
         return np.array([known.get(stage, FALLBACK_THRESHOLD) for stage in self.card.stages])
 
     def __call__(self, image: Array | Frame, every_stage: bool = False) -> Detections:
-        """The boxes on an upright uint8 RGB array, in its pixels and best first. See `infer`."""
-        frame = image if isinstance(image, Frame) else ArrayFrame.of(image)
-        return infer(self._run, self.card, frame, self.min_score, every_stage)
+        """The boxes on an upright uint8 RGB array, in its pixels and best first, from one look."""
+        found = self.stage_scores(_as_frame(image), self.card.long_side)
+        return as_detections(*found, self.min_score, every_stage)
+
+    def search(self, image: Array | Frame, every_stage: bool = False) -> Detections:
+        """The same for a still photo, from looks at four sizes, unless `long_side` was given."""
+        if self._one_size:
+            return self(image, every_stage)
+        # A box that one look doubts still counts towards the mean.
+        search = partial(stage_scores, self._run, self.card, min(self.min_score, FAINT_SCORE))
+        found = fused(search, self.card, _as_frame(image))
+        return as_detections(*found, self.min_score, every_stage)
 
     def stage_scores(self, frame: Frame, long_side: int) -> tuple[Array, Array]:
         """The boxes found at another size than the card's, each with a score for every stage."""
-        card = self.card.model_copy(update={"long_side": long_side})
-        return stage_scores(self._run, card, frame, self.min_score)
+        return stage_scores(self._run, self.card, self.min_score, frame, long_side)
 
     def _run(self, image: Array) -> tuple[Array, Array]:
         try:
@@ -90,6 +102,10 @@ class Detector:
         if scores.shape != (len(boxes), len(self.card.stages)) or boxes.shape[1:] != (4,):
             raise ModelError(f"{self.path}: the network's outputs do not fit its card's stages")
         return boxes, scores
+
+
+def _as_frame(image: Array | Frame) -> Frame:
+    return image if isinstance(image, Frame) else ArrayFrame.of(image)
 
 
 class OwnNetwork:

@@ -33,31 +33,26 @@ def padded_batch(image: Array) -> Array:
     return np.ascontiguousarray(image)[None]
 
 
-def infer(
-    network: Network,
-    card: ModelCard,
-    frame: Frame,
-    min_score: float = MIN_SCORE,
-    every_stage: bool = False,
-) -> Detections:
-    """One box an organ, with its likeliest stage, in source pixels, best first.
+def as_detections(boxes: Array, scores: Array, min_score: float, every_stage: bool) -> Detections:
+    """One box an organ, with its likeliest stage, from scores (n, stages).
 
     With `every_stage`, a box is repeated for each stage that reaches `min_score`. That is how
     detectors are scored in the COCO protocol.
     """
-    boxes, scores = stage_scores(network, card, frame, min_score)
     if not every_stage:
-        return Detections(boxes, scores.max(1), scores.argmax(1))
+        found = Detections(boxes, scores.max(1), scores.argmax(1))
+        return found[found.scores >= min_score]
     rows, stages = np.nonzero(scores >= min_score)
     order = np.argsort(-scores[rows, stages], kind="stable")[:MAX_BOXES_PER_FRAME]
     return Detections(boxes[rows], scores[rows, stages], stages)[order]
 
 
 def stage_scores(
-    network: Network, card: ModelCard, frame: Frame, min_score: float
+    network: Network, card: ModelCard, min_score: float, frame: Frame, long_side: int
 ) -> tuple[Array, Array]:
-    """Each organ's box (n, 4) in source pixels, and its score for every stage (n, stages)."""
-    image = frame.rgb(card.long_side)
+    """Each organ's box (n, 4) in source pixels, best first, and its scores (n, stages)."""
+    card = card.model_copy(update={"long_side": long_side})
+    image = frame.rgb(long_side)
     size = image.shape[1], image.shape[0]
     windows = lay_tiles(size, card)
     tiles = [_infer_window(network, image, window, min_score, card.nms_iou) for window in windows]

@@ -78,7 +78,7 @@ def detect(
         def work(path: Path) -> Detections | str:
             try:
                 frame = photo_frame(path, max(detector.card.long_side, ANNOTATED_LONG_SIDE))
-                found = detector(frame)
+                found = detector.search(frame)
                 found = found[found.scores >= thresholds[found.stages]]
                 if draft:
                     copy = _annotate(frame, found, stages)

@@ -107,7 +107,8 @@ def ablate(
     rows = []
     for name, record in records.items():
         model = out / name / MODEL
-        scores = score_detector(scoring_detector(model), labels.split(split), labels.stages)
+        detector = scoring_detector(model, record.card.long_side)  # one look for all alike
+        scores = score_detector(detector, labels.split(split), labels.stages)
         rows.append(_row(record, model, scores))
         progress("Scoring", len(rows), len(records))
     side = records[names[0]].card.long_side

@@ -22,6 +22,7 @@ from croptally.datasets.parallel import MAX_WORKERS, map_photos, threads_each
 from croptally.datasets.writing import new_folder
 from croptally.detection.catalogue import DEFAULT_DETECTOR
 from croptally.detection.detector import Detector
+from croptally.detection.fusion import photo_sides
 from croptally.detection.inference import SCORING_MIN_SCORE
 from croptally.detection.photos import photo_frame
 from croptally.media.photos import encode_jpeg
@@ -134,8 +135,8 @@ def score_detector(
     table = stage_indices(detected or detector.card.stages, stages)
 
     def work(photo: LabelledPhoto) -> Detections:
-        frame = photo_frame(photo.path, detector.card.long_side)
-        return _restaged(detector(frame, every_stage=True), table)
+        frame = photo_frame(photo.path, max(photo_sides(detector.card)))
+        return _restaged(detector.search(frame, every_stage=True), table)
 
     found = map_photos(work, photos, "Detecting", progress)
     return score_detections(photos, found, stages, any_stage)

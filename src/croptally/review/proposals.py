@@ -11,7 +11,6 @@ from pydantic import ValidationError
 from croptally.core.boxes import as_boxes, iou
 from croptally.core.errors import RunError
 from croptally.core.files import write_text
-from croptally.core.frames import ArrayFrame
 from croptally.core.progress import Progress, silent
 from croptally.detection.detector import Detector
 from croptally.media.photos import read_photo
@@ -62,7 +61,7 @@ def propose(folder: Path, model: str | Path, out: Path, progress: Progress = sil
     stages = np.array(detector.card.stages)
     boxes, doubts = {}, {}
     for view in result.views:
-        found = detector(ArrayFrame.of(read_photo(layout.view_path(folder, view.frame))))
+        found = detector(read_photo(layout.view_path(folder, view.frame)))
         found = found[np.isin(stages[found.stages], result.stages)]
         ratios = found.scores / detector.thresholds[found.stages]
         sure = found[ratios >= 1]

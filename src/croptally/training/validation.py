@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -9,10 +10,16 @@ import numpy as np
 import torch
 
 from croptally.core.boxes import Array
-from croptally.core.frames import ArrayFrame
 from croptally.core.labels import Dataset, LabelledPhoto
-from croptally.detection.inference import SCORING_MIN_SCORE, Network, infer, padded_batch
-from croptally.media.photos import read_photo
+from croptally.detection.fusion import fused, photo_sides
+from croptally.detection.inference import (
+    SCORING_MIN_SCORE,
+    Network,
+    as_detections,
+    padded_batch,
+    stage_scores,
+)
+from croptally.detection.photos import photo_frame
 from croptally.metrics.detection import DetectionScores, score_detections
 from croptally.nets.detector import DetectorNet
 from croptally.training.augmentation.geometric import Cropper
@@ -46,7 +53,7 @@ class Validator:
             boxes, scores = deployed(torch.tensor(padded_batch(image), device=device))
             return boxes[0].cpu().numpy(), scores[0].cpu().numpy()
 
-        return self.score(network, MOST_PHOTOS_WHILE_TRAINING)
+        return self._score(network, MOST_PHOTOS_WHILE_TRAINING, one_look=True)
 
     @torch.no_grad()
     def losses(self, net: DetectorNet, loss: Loss) -> dict[str, float]:
@@ -56,16 +63,18 @@ class Validator:
         terms = [loss(net(as_input(images)), truth) for images, truth in islice(stream, count)]
         return {name: sum(each[name].item() for each in terms) / count for name in terms[0]}
 
-    def score(self, network: Network, most: int = MOST_PHOTOS) -> DetectionScores:
-        photos = spread(self.photos, most)
-        frames = (
-            ArrayFrame(0, 0.0, photo.size, read_photo(photo.path, self.card.long_side))
-            for photo in photos
-        )
-        found = [
-            infer(network, self.card, frame, SCORING_MIN_SCORE, every_stage=True)
-            for frame in frames
-        ]
+    def score(self, network: Network) -> DetectionScores:
+        return self._score(network, MOST_PHOTOS, one_look=False)
+
+    def _score(self, network: Network, most: int, one_look: bool) -> DetectionScores:
+        card, photos, found = self.card, spread(self.photos, most), []
+        search = partial(stage_scores, network, card, SCORING_MIN_SCORE)
+        for photo in photos:
+            frame = photo_frame(photo.path, card.long_side if one_look else max(photo_sides(card)))
+            boxes, scores = (
+                search(frame, card.long_side) if one_look else fused(search, card, frame)
+            )
+            found.append(as_detections(boxes, scores, SCORING_MIN_SCORE, every_stage=True))
         return score_detections(photos, found, self.card.stages)
 
 
