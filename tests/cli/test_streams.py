@@ -14,12 +14,12 @@ from croptally.cli.streams import plain
 from tests.media.server import Camera, transport_stream
 from tests.runs.disc_row import film
 
-NAME = "a\x1b]0;title\x07\r\x9b2J\u202e.mp4"
+NAME = "\x1b[31ma\x1b]0;title\x07\r\x9b2J\u202e.mp4"
 
 
 def test_control_codes_in_a_name_are_printed_as_text(croptally, tmp_path):
     result = croptally("count", tmp_path / NAME, "--out", tmp_path / "run")
-    assert "a\\u001b]0;title" in result.err and result.err.rstrip("\n").isprintable()
+    assert "\\u001b[31ma\\u001b]0;title" in result.err and result.err.rstrip("\n").isprintable()
 
 
 def test_json_reads_back_the_same():

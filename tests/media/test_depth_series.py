@@ -96,6 +96,7 @@ def test_depth_that_cannot_be_used_is_named(tmp_path, image, cause):
         ),
         ("camera.yaml", f"%YAML:1.0\ncamera_matrix: !!opencv-matrix\n  data: {MATRIX}\n"),
         ("camera_info.yaml", f"height: 48\nwidth: 64\nk: {MATRIX}\n---\n"),
+        ("intrinsics.csv", "cx,cy,fx,fy\n32,24,60,61\n"),
         ("cam_K.txt", "6.0e+01 0 32\r\n0 61 24\r\n0 0 1\r\n"),
     ],
 )

@@ -79,5 +79,5 @@ def main() -> None:
             app(words, prog_name="croptally", obj=dict(zip(words, sys.argv[1:], strict=True)))
         except (CroptallyError, OSError) as error:
             with suppress(OutputError):
-                typer.echo(f"croptally: {describe(error)}", err=True)
+                print(f"croptally: {describe(error)}", file=sys.stderr)  # echo would drop codes
             sys.exit(REFUSED)

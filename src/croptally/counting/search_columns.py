@@ -3,6 +3,7 @@
 After MOT's nine come the keyframe's ordinal, the threshold, and the sizes of search in their order.
 """
 
+import csv
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -31,7 +32,11 @@ def search_columns(ordinal: int, settings: MapSettings) -> tuple[float, ...]:
 def read_search(path: Path) -> Search | None:
     """None for another program's file."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        rows = (row.split(",") for line in file if (row := with_commas(line))[:1].isdigit())
+        rows = (
+            cells
+            for cells in csv.reader(map(with_commas, file))
+            if cells and cells[0][:1].isdigit()
+        )
         try:
             first = next(rows, [])
             visibility, ordinal, threshold, *sides = map(float, first[ORDINAL - 1 :])
@@ -43,6 +48,6 @@ def read_search(path: Path) -> Search | None:
                 if cells[ORDINAL + 1 :] != first[ORDINAL + 1 :]:
                     return None
                 ordinals[float(cells[0])] = float(cells[ORDINAL])
-        except ValueError:
+        except ValueError, csv.Error:
             return None
     return Search((threshold,), tuple(map(int, sides)), np.array(sorted(ordinals.values()), int))

@@ -82,7 +82,10 @@ def _parse(path: Path) -> Any:
         return next(yaml.load_all(re.sub(r"^%YAML.*", "", text), yaml.BaseLoader), None)
     text = re.sub(r"#.*", "", text)
     named = re.findall(rf"([a-z_]+)\s*[:=,]\s*({_NUMBER.pattern})", text, re.IGNORECASE)
-    return dict(named) if named[2:] else _NUMBER.findall(text)
+    words, numbers = re.findall(r"\b[a-z_]+", text.lower()), _NUMBER.findall(text)
+    if "fx" in words and len(words) == len(numbers):  # as a header and a row, too
+        return dict(zip(words, numbers, strict=True))
+    return dict(named) if named[2:] else numbers
 
 
 def _groups(value: Any) -> Iterator[dict[str, Any]]:
