@@ -3,6 +3,7 @@ import pytest
 
 import croptally
 from croptally.core.errors import InputError, RunError
+from croptally.core.frames import ArrayFrame
 from croptally.media.footage import open_footage
 from tests.runs.disc_row import COLOURS, film, write_model
 
@@ -55,13 +56,22 @@ def test_a_robot_may_reuse_its_buffer_and_its_clock(disc_model, tmp_path):
     assert run.result.footage.seconds == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.parametrize(("cut", "lost"), [(30, 90), (33, 36), (36, 50)])
+def test_a_robot_that_stood_while_frames_were_lost_counts_nothing_twice(disc_model, cut, lost):
+    counter, (steps, truth) = croptally.Counter(disc_model), film(36)
+    for number, frame in enumerate(frame for frame in steps for _ in range(2)):
+        index = number + lost * (number >= cut)
+        counter.update(ArrayFrame.of(frame, index, index / 30))
+    assert counter.finish().stages == truth
+
+
 def test_the_models_thresholds_decide_what_counts(tmp_path):
     dim = [frame.copy() for frame in FRAMES]
     for frame in dim:
         frame[::4] = 120  # stripes that lower every score to about 0.3
     totals = []
-    for green in 0.12, 0.24, 0.95:
-        model = write_model(tmp_path / "m.onnx", thresholds={"green": green, "red": 0.12})
+    for green, red in (0.12, 0.12), (0.22, 0.02), (0.95, 0.12):  # their mean serves both stages
+        model = write_model(tmp_path / "m.onnx", thresholds={"green": green, "red": red})
         feed(counter := croptally.Counter(model), dim)
         totals.append(counter.finish().stages)
     assert totals == [TRUTH, TRUTH, {"green": 0, "red": 0}]

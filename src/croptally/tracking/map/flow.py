@@ -18,6 +18,8 @@ from croptally.tracking.map.pose import Similarity, transform
 # on every MAX_STRIDE-th frame.
 STEP_TRAVEL = 0.04
 MAX_STRIDE = 3
+# Over lost frames the camera may have stopped, and a guess this far off can settle on a like plant.
+BLIND_TRAVEL = 0.12
 
 
 class Flow:
@@ -51,12 +53,16 @@ class Flow:
     def advance(self, picture: Picture, index: int) -> bool:
         """Move the points to a later picture. False where it cannot be tied to the one before."""
         before, frames = self.picture, max(index - self.index, 1)
-        guess = self._points + self._velocities * frames
-        found = follow(before, picture, self._points, guess, levels=2)
-        step = common_motion(before, self._points, guess, found)
+        step, is_blind = None, frames > MAX_STRIDE and frames * self.speed > BLIND_TRAVEL
+        if is_blind and (jump := recognise(before, picture)):
+            found, step = follow_far(before, picture, self._points, jump)
+        if step is None:
+            guess = self._points + self._velocities * frames
+            found = follow(before, picture, self._points, guess, levels=2)
+            step = common_motion(before, self._points, guess, found)
         if step is None:
             found, step = follow_far(before, picture, self._points, self.rate.scaled(frames))
-        if step is None and (jump := recognise(before, picture)):
+        if step is None and not is_blind and (jump := recognise(before, picture)):
             found, step = follow_far(before, picture, self._points, jump)
         if step is None:
             return False
