@@ -9,6 +9,7 @@ from croptally.media.photos import encode_jpeg
 from croptally.review.session import rebuild
 from croptally.runs import layout
 from croptally.runs.records import Footage, Organ, Result, View
+from croptally.runs.scale import scaled
 
 SIZE = 320, 180
 STAGES = "green", "red"
@@ -79,6 +80,8 @@ def make_result(organs=10, stages=STAGES, name="row.mp4", behind=(), ripe=False,
                 frame=1 + 10 * max(0, disc(number)[0] // STEP - 2),
                 box=(0, 0, 2 * RADIUS, 2 * RADIUS),
                 position=(number - 1) / max(1, organs - 1),
+                along=(number - 2) / max(1, organs - 3),  # the camera starts at the second
+                extent=(0.004 + number / 10_000, 0.004),
                 map_point=disc(number),
                 ripeness=round((number - 1) / organs, 3) if ripe else None,
             )
@@ -88,4 +91,5 @@ def make_result(organs=10, stages=STAGES, name="row.mp4", behind=(), ripe=False,
     found = defaults["organs"]
     defaults["organs"] = [organ for organ in found if organ.id not in behind]
     defaults["behind"] = [organ for organ in found if organ.id in behind]
-    return Result(**defaults | {"left_out": len(behind)} | fields)
+    result = Result(**defaults | {"left_out": len(behind)} | fields)
+    return scaled(result, result.row_metres)

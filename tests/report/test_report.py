@@ -148,7 +148,9 @@ def test_density_holds_every_organ(tmp_path, metres):
     assert sum(bar.width for bar in chart.bars) == pytest.approx(1)
     assert max(sum(bar.heights) for bar in chart.bars) < 1.001
     if metres:  # the area under organs per metre is the count
-        area = sum(sum(bar.heights) * chart.top * bar.width * metres for bar in chart.bars)
+        length = chart.end - chart.start
+        assert length == pytest.approx(metres * 40 / 38, abs=0.002)  # with those past both ends
+        area = sum(sum(bar.heights) * chart.top * bar.width * length for bar in chart.bars)
         assert area == pytest.approx(41)
 
 

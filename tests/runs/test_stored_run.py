@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from croptally import correct, count, open_run
-from croptally.core.errors import RunError
+from croptally.core.errors import InputError, RunError
 from croptally.review.session import read_harvest, rebuild
 
 STORED = Path(__file__).with_name("format-1")
@@ -34,6 +34,17 @@ def test_its_files_can_be_made_again(folder):
     assert (folder / "report.html").exists()
 
 
+def test_its_metres_keep_their_meaning_and_give_no_plots(folder):
+    run = rebuild(folder, row_length=8)
+    placed = [organ for organ in run.organs if organ.position is not None]
+    assert placed and run.result.format == 1
+    assert [o.metres for o in placed] == pytest.approx([8 * o.position for o in placed], abs=1e-3)
+    assert {(o.width_mm, o.ripeness) for o in run.organs} == {(None, None)}
+    assert open_run(folder).organs == run.organs
+    with pytest.raises(InputError, match="count it again"):
+        rebuild(folder, plots=[("a", 0, 4)])
+
+
 def test_its_review_can_go_on(folder):
     last = open_run(folder).organs[-1].id
     assert correct(folder, {"action": "reject", "organs": [last]}).total == COUNTS["total"] - 1
@@ -42,6 +53,7 @@ def test_its_review_can_go_on(folder):
 def test_it_can_be_recounted():
     again = count(detections=STORED / "detections.txt")
     assert again.total == pytest.approx(len(open_run(STORED).result.organs), rel=0.25)
+    assert again.result.format == 2
 
 
 @pytest.mark.parametrize(

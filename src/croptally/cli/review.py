@@ -1,5 +1,6 @@
 """`serve`, `report` and `export`."""
 
+import re
 import signal
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,8 +8,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from croptally.cli.display import progress_bars
-from croptally.core.errors import needs_extra
+from croptally.cli.display import print_table, progress_bars
+from croptally.core.errors import InputError, needs_extra
 
 commands = typer.Typer()
 
@@ -35,18 +36,60 @@ def report(
     ready_share: Annotated[
         float | None, Option(help="The row is ready at this share of its count, such as 0.7.")
     ] = None,
+    ready_ripeness: Annotated[
+        str | None,
+        Option(metavar="CUT|CLASS", help="Pick from this ripeness or class, and not by stage."),
+    ] = None,
+    row_length: Annotated[
+        float | None, Option(metavar="METRES", help="How far the camera travelled.")
+    ] = None,
+    plots: Annotated[
+        Path | None, Option(metavar="FILE", help="A sheet of plot,from,to in metres.")
+    ] = None,
+    classes: Annotated[
+        list[str] | None,
+        Option("--class", metavar="NAME", help="A class of ripeness. Repeat it, least ripe first."),
+    ] = None,
+    cuts: Annotated[
+        list[float] | None,
+        Option("--cut", metavar="RIPENESS", help="Where two classes meet, from 0 to 1. Repeat it."),
+    ] = None,
+    examples: Annotated[
+        list[str] | None,
+        Option("--example", metavar="ID=CLASS", help="An organ's true class. The cuts follow."),
+    ] = None,
 ) -> None:
-    """Write a run's report and tables again. The rule for the harvest is kept with the run."""
+    """Write a run's report and tables again. Whatever is given is kept with the run."""
     from croptally.report.facts import exact_percent, no_verdict, noun
-    from croptally.review.session import REPORT, read_harvest, rebuild
+    from croptally.review.session import REPORT, correct, read_harvest, rebuild
+    from croptally.runs.run import open_run
 
-    rebuilt = rebuild(run, ready or (), ready_share)
-    rule, stages = read_harvest(rebuilt), rebuilt.stages
+    corrections = [_example(text) for text in examples or ()]
+    if classes or cuts:
+        corrections.insert(0, {"action": "cuts", "classes": classes or (), "cuts": cuts or ()})
+    by_colour = corrections or ready_ripeness is not None
+    if by_colour and all(organ.ripeness is None for organ in open_run(run).organs):
+        raise InputError(f"{run}: no organ has a ripeness; count it again from its footage")
+    if corrections:
+        correct(run, *corrections)
+    rebuilt = rebuild(
+        run,
+        ready or (),
+        ready_share,
+        ready_ripeness=ready_ripeness and _number_or_name(ready_ripeness),
+        row_length=row_length,
+        plots=plots,
+    )
+    if rebuilt.cuts:
+        starts = zip(rebuilt.classes.items(), (0, *rebuilt.cuts.values), strict=True)
+        print_table(("class", "from", "count"), ((name, at, n) for (name, n), at in starts))
+    rule = read_harvest(rebuilt)
+    _, share, met = rule.readiness(rebuilt)
     typer.echo(
         no_verdict(rebuilt)
-        or f"{'Ready' if rule.is_met(stages) else 'Not ready'}: "
-        f"{exact_percent(rule.ready_share(stages))} of {rebuilt.total} {noun(rebuilt.result)} are "
-        f"{' or '.join(rule.stages)}, and the target is {exact_percent(rule.share)}."
+        or f"{'Ready' if met else 'Not ready'}: "
+        f"{exact_percent(share)} of {rebuilt.total} {noun(rebuilt.result)} are "
+        f"{rule.words}, and the target is {exact_percent(rule.share)}."
     )
     typer.echo(f"Report: {run / REPORT}")
 
@@ -68,3 +111,15 @@ def export(
     with progress_bars() as progress:
         exported = export_frames(runs, out, format=format, unreviewed=unreviewed, progress=progress)
     typer.echo(f"{out}: {exported.frames} frames, {exported.boxes} boxes")
+
+
+def _example(text: str) -> dict[str, object]:
+    organ, _, name = text.partition("=")
+    if not (organ.strip().isdecimal() and name.strip()):
+        raise InputError(f"an example is an organ's id and its class, as in 12=red, not '{text}'")
+    return {"action": "class", "organs": [organ], "name": name}
+
+
+def _number_or_name(text: str) -> float | str:
+    """Numbers past 1 are names, as growers number the stages of a colour chart."""
+    return float(text) if re.fullmatch(r"0?\.\d+|[01](\.0*)?", text.strip()) else text

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from croptally.core.tracks import CountedTrack
 from croptally.counting.ledger import Ledger
 from croptally.measuring.gauge import Reading
+from croptally.runs.kinds import kind_of
 from croptally.runs.records import Organ
 
 
@@ -21,6 +22,8 @@ class Register:
 
     def __init__(self, ledger: Ledger, stages: tuple[str, ...]) -> None:
         self._ledger, self._stages = ledger, stages
+        # A yellow flower has the colour of a fruit that is turning.
+        self._ripening = {stage for stage in stages if kind_of(stage) in ("fruit", None)}
         self._numbers: dict[int, int] = {}  # track → organ id, in the order of counting
         self._known: dict[tuple[int, ...], _Known] = {}
 
@@ -47,6 +50,7 @@ class Register:
         return self._known[organ.tracks].best_track
 
     def _placed(self, track: CountedTrack, reading: Reading) -> Organ:
+        organ = self._look_up(track.ids).organ
         point, extent = track.map_point, reading.extent
         width, height = reading.metres or (None, None)
         told = {
@@ -56,13 +60,13 @@ class Register:
             "extent": extent and (_rounded(extent[0], 1e8), _rounded(extent[1], 1e8)),
             "width_mm": _rounded(width and 1000 * width, 10),
             "height_mm": _rounded(height and 1000 * height, 10),
-            "ripeness": _rounded(reading.ripeness, 1e3),
+            "ripeness": _rounded(reading.ripeness, 1e3) if organ.stage in self._ripening else None,
             "map_point": point and (_rounded(point[0], 10), _rounded(point[1], 10)),
             "depth": _rounded(track.depth, 1e3),
             "xyz": track.xyz and tuple(round(value * 1e4) / 1e4 for value in track.xyz),
             "direction": track.direction,
         }
-        return self._look_up(track.ids).organ.model_copy(update=told)
+        return organ.model_copy(update=told)
 
     def _look_up(self, tracks: tuple[int, ...]) -> _Known:
         ledger = self._ledger

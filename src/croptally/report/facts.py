@@ -1,22 +1,17 @@
 """What the report says in words about the footage, the model, the settings and the review."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from croptally.core.notices import Notice
 from croptally.runs.harvest import read_harvest
+from croptally.runs.kinds import KINDS, kind_of
 from croptally.runs.records import Result
 from croptally.runs.run import Run
 
 Fact = tuple[str, str]
-KINDS = {
-    "fruit": "fruit|berr|果",
-    "buds": "bud|cabbage|蕾|菜心",
-    "flowers": "flower|blossom|bloom|花",
-}
 
 
 def clock(seconds: float) -> str:
@@ -32,16 +27,12 @@ def when(notice: Notice) -> str:
 
 def noun(result: Result) -> str:
     """What was counted, in a grower's words, as far as the stages and the model's name tell."""
-    crop = _kind(result.model.name if result.model else "") or "fruit"
-    named = {_kind(stage) or crop for stage in result.stages}
+    crop = kind_of(result.model.name if result.model else "") or "fruit"
+    named = {kind_of(stage) or crop for stage in result.stages}
     if result.stages == ("organ",):  # boxes that came with no stage
         return "fruit, flowers or buds"
     *others, last = (kind for kind in KINDS if kind in named)
     return f"{', '.join(others)} and {last}" if others else last
-
-
-def _kind(name: str) -> str | None:
-    return next((kind for kind, words in KINDS.items() if re.search(words, name.casefold())), None)
 
 
 def no_verdict(run: Run) -> str | None:

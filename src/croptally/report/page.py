@@ -11,7 +11,9 @@ import numpy as np
 from markupsafe import Markup
 
 from croptally.report import facts
-from croptally.report.density import density
+from croptally.report.charts import Chart
+from croptally.report.density import density, places
+from croptally.report.distributions import ripeness_chart, size_chart, sizes_by_stage
 from croptally.report.drawing import css_colour, stage_colours
 from croptally.report.pictures import organ_pictures
 from croptally.report.strip import Mark, Strip, draw_strip
@@ -50,7 +52,7 @@ def write_report(run: Run) -> Path:
 
 def render_report(run: Run) -> str:
     result = run.result
-    strip = draw_strip(run)
+    strip, along_row = draw_strip(run), density(run)
     marked = {mark.organ.id for panel in strip.panels for mark in panel.marks} if strip else ()
     script = asset("report.js")
     template = environment().get_template("report.html")
@@ -69,8 +71,11 @@ def render_report(run: Run) -> str:
         coverage=COVERAGE,
         strip=strip,
         unmarked=run.total - len(marked),
-        ends=_row_ends(strip),
-        density=density(run),
+        ends=_row_ends(run, strip, along_row),
+        density=along_row,
+        size_chart=size_chart(run),
+        sizes=sizes_by_stage(run),
+        ripeness_chart=ripeness_chart(run),
         galleries=_galleries(run),
         tables={"Footage": facts.footage(result), "Model": facts.model(result)},
         credits=list(facts.credits_(result)),
@@ -102,6 +107,7 @@ def environment(*more_templates: Path) -> jinja2.Environment:
         exact_percent=facts.exact_percent,
         css="{:.2%}".format,
         number="{:,}".format,
+        told=lambda value, form: "" if value is None else format(value, form),
         span=lambda limits: "{:,}–{:,}".format(*limits),
         data_url=lambda jpeg: Markup("data:image/jpeg;base64," + base64.b64encode(jpeg).decode()),
         circle=_circle,
@@ -143,16 +149,17 @@ def _ring(mark: Mark) -> int:
     return max(3, round(mark.radius * 1.1))
 
 
-def _row_ends(strip: Strip | None) -> tuple[float, float] | None:
-    """The positions along the row at the strip's left and right edges, to tie it to the chart."""
-    if strip is None or strip.kind == "film":
+def _row_ends(run: Run, strip: Strip | None, chart: Chart | None) -> tuple[float, float] | None:
+    """Where the strip's left and right edges lie on the chart, to tie the two together."""
+    if strip is None or strip.kind == "film" or chart is None:
         return None
+    placed = places(run)[0]
     lefts = np.cumsum([0, *(panel.width for panel in strip.panels)])
     pairs = [
-        ((left + mark.x) / lefts[-1], mark.organ.position)
+        ((left + mark.x) / lefts[-1], chart.share_at(placed[mark.organ.id]))
         for left, panel in zip(lefts, strip.panels, strict=False)
         for mark in panel.marks
-        if mark.organ.position is not None
+        if mark.organ.id in placed
     ]
     if len({pair[0] for pair in pairs}) < 2:
         return None

@@ -95,7 +95,9 @@ def write_harvest(
     chosen = tuple(stage for stage in run.stages if stage in named)
     if isinstance(ripeness, str):
         if not run.cuts:
-            raise InputError(f"{run.folder}: has no classes of ripeness; cut it into some first")
+            raise InputError(
+                f"{run.folder}: has no classes of ripeness, and {ripeness!r} is no cut from 0 to 1"
+            )
         ripeness = run.cuts.named(ripeness)
     elif ripeness is None:
         ripeness = None if chosen else before.ripeness
