@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -23,7 +24,7 @@ def here(tmp_path, monkeypatch):
 
 
 def table(name):
-    with open(f"run/{name}", encoding="utf-8-sig") as file:
+    with Path("run", name).open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
@@ -56,7 +57,7 @@ def test_count_takes_plots(croptally, disc_model, disc_video):
 
 
 def test_cuts_are_set_moved_by_examples_and_used_for_the_harvest(croptally, tmp_path):
-    croptally("report", "run", "--class", "hard", "--class", "soft", "--cut", 0.75)
+    croptally("report", "run", "--classes", "hard,soft", "--cuts", 0.75)
     assert open_run("run").classes == {"hard": 8, "soft": 2}
     result = croptally("report", "run", "--example", "5=Soft", "--ready-ripeness", "soft")
     assert open_run("run").classes == {"hard": 4, "soft": 6}
@@ -73,8 +74,8 @@ def test_cuts_are_set_moved_by_examples_and_used_for_the_harvest(croptally, tmp_
     [
         ("--plots plots.csv", "give --row-length"),
         ("--plots plots.csv --row-length 2", "past a row of 2 m"),
-        ("--cut 0.7 --cut 0.2", "must rise"),
-        ("--cut 0.5", "3 classes need 2 cuts"),
+        ("--cuts 0.7,0.2", "must rise"),
+        ("--cuts 0.5", "3 classes need 2 cuts"),
         ("--example 3", "as in 12=red"),
         ("--example 3=blue", "not one of the classes"),
         ("--ready-ripeness 70", "from 0 to 1"),
@@ -89,7 +90,7 @@ def test_bad_input_changes_nothing(croptally, words, cause):
 
 def test_a_run_without_colour_cannot_be_cut(croptally, tmp_path):
     make_run(tmp_path / "plain")
-    assert "no organ has a ripeness" in croptally("report", "plain", "--cut", 0.5).err
+    assert "no organ has a ripeness" in croptally("report", "plain", "--cuts", "0.2,0.5").err
 
 
 @pytest.mark.parametrize(

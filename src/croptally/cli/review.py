@@ -1,6 +1,5 @@
 """`serve`, `report` and `export`."""
 
-import re
 import signal
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from croptally.cli.display import print_table, progress_bars
+from croptally.cli.options import parse_cuts, parse_ripeness
 from croptally.core.errors import InputError, needs_extra
 
 commands = typer.Typer()
@@ -47,12 +47,10 @@ def report(
         Path | None, Option(metavar="FILE", help="A sheet of plot,from,to in metres.")
     ] = None,
     classes: Annotated[
-        list[str] | None,
-        Option("--class", metavar="NAME", help="A class of ripeness. Repeat it, least ripe first."),
+        str | None, Option(metavar="NAMES", help="Classes of ripeness, such as green,turning,red.")
     ] = None,
     cuts: Annotated[
-        list[float] | None,
-        Option("--cut", metavar="RIPENESS", help="Where two classes meet, from 0 to 1. Repeat it."),
+        str | None, Option("--cuts", metavar="CUTS", help="Between them, such as 0.25,0.7.")
     ] = None,
     examples: Annotated[
         list[str] | None,
@@ -65,10 +63,10 @@ def report(
     from croptally.runs.run import open_run
 
     corrections = [_example(text) for text in examples or ()]
-    if classes or cuts:
-        corrections.insert(0, {"action": "cuts", "classes": classes or (), "cuts": cuts or ()})
-    by_colour = corrections or ready_ripeness is not None
-    if by_colour and all(organ.ripeness is None for organ in open_run(run).organs):
+    before = open_run(run)
+    if chosen := parse_cuts(classes, cuts, before.cuts):
+        corrections.insert(0, {"action": "cuts", "classes": chosen.classes, "cuts": chosen.values})
+    if (corrections or ready_ripeness) and all(organ.ripeness is None for organ in before.organs):
         raise InputError(f"{run}: no organ has a ripeness; count it again from its footage")
     if corrections:
         correct(run, *corrections)
@@ -76,7 +74,7 @@ def report(
         run,
         ready or (),
         ready_share,
-        ready_ripeness=ready_ripeness and _number_or_name(ready_ripeness),
+        ready_ripeness=parse_ripeness(ready_ripeness),
         row_length=row_length,
         plots=plots,
     )
@@ -118,8 +116,3 @@ def _example(text: str) -> dict[str, object]:
     if not (organ.strip().isdecimal() and name.strip()):
         raise InputError(f"an example is an organ's id and its class, as in 12=red, not '{text}'")
     return {"action": "class", "organs": [organ], "name": name}
-
-
-def _number_or_name(text: str) -> float | str:
-    """Numbers past 1 are names, as growers number the stages of a colour chart."""
-    return float(text) if re.fullmatch(r"0?\.\d+|[01](\.0*)?", text.strip()) else text

@@ -23,7 +23,8 @@ from croptally.tracking.map.route import MIN_REACH
 LOOKS = 3  # at an organ from one viewpoint, past which a pause adds nothing
 VIEWPOINT_SECONDS = 0.25  # for a method that does not know where the camera is
 COLOUR_SPACING = 2  # viewpoints between readings of colour
-UNCLEAR = 0.02  # the clarity that even a cut view has, for colour and place
+UNCLEAR = 0.02  # the clarity that even a cut view has, for its place
+CUT_COLOUR = 0.25  # the weight of such a view's colour
 SURE_DOUBT = 0.02  # of a depth, below which a view gains no more weight
 LEAST_VIEWS = 2  # whole ones, for a size by parallax
 MOST_FORWARD = 0.7  # the share of the travel past which a size hangs on the focal length
@@ -106,7 +107,8 @@ class Gauge:
         due = arrived and (viewpoint - 1) % COLOUR_SPACING == 0
         if tracks and frame.has_pixels and (due or overdue):
             colours = ripeness(frame.rgb(self._long_side), frame.size, found.boxes, found.scores)
-            self._colours.add(tracks, np.c_[sightings["clarity"] + UNCLEAR, colours].tolist())
+            weights = found.scores * np.where(sightings["clarity"] > 0, 1, CUT_COLOUR)
+            self._colours.add(tracks, np.c_[weights, colours].tolist())
         self._living.update(tracks)
         if len(measured := sightings[wanted & (sightings["metres"] > 0)]):
             sizes = measured["sides"] * measured["metres"][:, None] * lens.perspective**0.5
