@@ -2,14 +2,26 @@
 
 import math
 import os
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
+
+from threadpoolctl import ThreadpoolController
 
 
 def usable_cores() -> int:
     """The cores that this process may use, which a scheduler or a container may have limited."""
     return min([os.process_cpu_count() or 1, *cpu_quotas()])
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For small matrices: more threads would only spin, on the cores that decoding needs."""
+    return _blas().limit(limits=1)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 @cache

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from croptally.core.boxes import Array
+from croptally.core.cores import one_blas_thread
 from croptally.measuring.leg import Leg, adjust_leg, centres_of
 from croptally.measuring.sightings import SIGHTING
 from croptally.measuring.stations import Station
@@ -82,7 +83,8 @@ class Walk:
             metres = float(np.quantile(measured, FRONT)) / before.unit
         poses, held = np.array([station.pose for station in self.stations]), max(first, 1)
         unit_metres = before.unit * (metres or 1)
-        leg = adjust_leg(poses, held, self.perspective, cameras, sightings, unit_metres)
+        with one_blas_thread():
+            leg = adjust_leg(poses, held, self.perspective, cameras, sightings, unit_metres)
 
         back = np.linalg.inv(leg.poses)
         back[:, :3, 3] -= centres_of(leg.poses[held - 1])
