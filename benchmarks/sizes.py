@@ -183,7 +183,7 @@ def timed(*methods):
 
 
 def cost(options):
-    """A frame's colours, which the run's pictures then share, are charged to measuring."""
+    """Of a count that writes its run, as the command's does. Start-up is left out."""
     folders = walks(options.shared, options.seed, ["steady", "fast"])
     clips = {f"{gait} walk": (walk / "walk.mp4", "tomato") for gait, walk in folders.items()}
     clips |= {name: (clip_path(options.shared, c.footage), c.model) for name, c in CLIPS.items()}

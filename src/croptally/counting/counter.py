@@ -246,14 +246,14 @@ class Counter:
         frame.due |= detections is not None  # looking costs nothing
         picture = framing.picture(frame)
         given = None if detections is None else framing.inwards(detections)
-        step = self._method.update(picture, lambda: self._look(picture, given))
-        self._gauge.record(picture, step)
-        self.step = step = framing.outwards(step)
+        inner = self._method.update(picture, lambda: self._look(picture, given))
+        self.step = step = framing.outwards(inner)
         self._latest = frame
         self._keyframes += step.detections is not None
         improved = self._ledger.record(frame, step)
         if self._draft:
             self._evidence.record(self._draft.folder, frame, step, improved)
+        self._gauge.record(picture, inner)
 
     def _as_frame(self, image: Array | Frame, seconds: float | None, depth: Array | None) -> Frame:
         if not isinstance(image, Frame):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from croptally.core.boxes import Array, areas, centres, overlaps
+from croptally.core.cores import one_blas_thread
 from croptally.core.detections import Detections
 from croptally.core.frames import Frame
 from croptally.core.nms import SAME_ORGAN_IOU, nms
@@ -74,7 +75,8 @@ class RowMap:
         if detections is not None:
             self._long_sides.rotate(-1)
             if len(detections) or not camera.blind:
-                return self._keyframe(camera, frame, detections)
+                with one_blas_thread():
+                    return self._keyframe(camera, frame, detections)
             self._conditions.note("gap", frame.seconds, frame.seconds)
         pose = self._route.pose.after(camera.motion(frame))
         return Step(detections, pose=pose.matrix(frame.size), novelty=0.0)
