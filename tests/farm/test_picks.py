@@ -50,6 +50,22 @@ def test_picks_add_up_in_a_sheet_and_are_replaced_by_the_next(farm):
     }
 
 
+def test_a_blank_weight_does_not_halve_the_next_one(farm):
+    weights = 8, 8, 8, "", 8, ""
+    days = (MONDAY + datetime.timedelta(weeks=week) for week in range(6))
+    picked(farm, "date,kg\n" + "".join(f"{d},{kg}\n" for d, kg in zip(days, weights, strict=True)))
+    made = open_farm("farm").forecast()
+    assert made.date == DAYS[-1] and made.weeks[0].kg == pytest.approx(8, 0.05)
+    picked(farm, f"date,kg\n{DAYS[0]},\n{DAYS[1]},9")
+    assert [pick.kg for pick in open_farm("farm").season.record.picks.values()] == [
+        8,
+        9,
+        8,
+        None,
+        8,
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

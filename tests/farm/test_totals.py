@@ -139,6 +139,11 @@ def test_a_new_release_asks_for_a_new_calibration(croptally):
             "row,house,stems\n9,North,5\n1,South,5\n1,,5",
             "line 4: North and South each have a row 1",
         ),
+        (
+            "row,variety\n1,Roma\n01,Piccolo",
+            "line 3: North, row 1 is described otherwise on line 2",
+        ),
+        ("row,variety", "has headings but no rows"),
         ("row,area acres\n1,5", "give 'area acres' in m2"),
     ],
 )

@@ -204,7 +204,9 @@ def test_a_finger_scrolls_unless_it_is_told_to_draw_or_holds_the_chosen_box(revi
 @pytest.mark.parametrize("width", [320, 390])
 def test_names_stay_text_and_every_button_fits_a_phone(review, width):
     name = "</script><b id=markup>" + "long" * 12
-    user = review(stages=(name, '"=1+1'), name=name, screen={"width": width, "height": 640})
+    user = review(
+        stages=(name, '"=1+1'), name=name, ripe=True, screen={"width": width, "height": 640}
+    )
     page = user.page
 
     def check(selector, *buttons):
@@ -214,6 +216,7 @@ def test_names_stay_text_and_every_button_fits_a_phone(review, width):
         for button in buttons:
             expect(user.button(button)).to_be_in_viewport(ratio=0.99)
 
+    expect(page.get_by_role("link", name="Tune")).to_be_in_viewport(ratio=0.99)
     user.tile(10).click()
     check(".stages", "Confirm", "Frame", "Redo")
     user.button("Same as").click()

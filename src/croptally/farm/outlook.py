@@ -1,5 +1,6 @@
 """A farm's counts and picks, as the forecast takes them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import compress, pairwise
@@ -20,8 +21,8 @@ WHOLE_FARM = "all rows"
 def forecast_season(season: Season) -> Forecast:
     """By house and variety, as far as every pick was weighed apart."""
     picks = season.record.picks.values()
-    by_house = all(pick.house is not None for pick in picks)
-    by_variety = all(pick.variety is not None for pick in picks)
+    by_house = all(pick.house is not None for pick in picks if pick.kg is not None)
+    by_variety = all(pick.variety is not None for pick in picks if pick.kg is not None)
 
     def plot(place: Place) -> str:
         return (
@@ -34,7 +35,10 @@ def forecast_season(season: Season) -> Forecast:
             groups[name].add(plot(place))
     weighed = (
         Observation(
-            plot(pick.key[1:]), pick.date, kg=pick.kg, mean_temperature=pick.mean_temperature
+            plot(pick.key[1:]),
+            pick.date,
+            kg=math.nan if pick.kg is None else pick.kg,
+            mean_temperature=pick.mean_temperature,
         )
         for pick in picks
     )

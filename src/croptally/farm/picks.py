@@ -36,7 +36,7 @@ def read_picks(path: Path, record: Record, groups: Iterable[Group]) -> tuple[lis
     picks: dict[object, Pick] = {}
     for line, (date, kg, temperature, house, variety, name) in enumerate(lines):
         try:
-            if kg is None:
+            if kg is None and date is None:
                 continue
             if date is None:
                 raise InputError("this pick has no date")
@@ -46,14 +46,20 @@ def read_picks(path: Path, record: Record, groups: Iterable[Group]) -> tuple[lis
             pick = placed(groups, *place, date=date, kg=kg, mean_temperature=temperature)
         except InputError as error:
             raise sheet.fault(line, str(error)) from None
-        if earlier := picks.get(pick.key):
-            pick = earlier.but(kg=math.fsum([earlier.kg, pick.kg]))
+        if (earlier := picks.get(pick.key)) and earlier.kg is not None:
+            pick = earlier.but(kg=math.fsum([earlier.kg, pick.kg or 0]))
         picks[pick.key] = pick
-    if not picks:
+    if not (last := max((p.date for p in picks.values() if p.kg is not None), default=None)):
         raise InputError(f"{path}: has no weights")
+    # A blank keeps the next pick from being spread over its days too. It replaces no weight, and
+    # after the last weight it is a line that is yet to be filled in.
+    known = {old.date for old in record.picks.values()}
+    kept = [
+        p for p in picks.values() if p.kg is not None or (p.date < last and p.date not in known)
+    ]
     used = sheet.key, warmth, *weighed, *places
     unused = [f"{path}: the column '{c}' was not used" for c in sheet.columns if c not in used]
-    return list(picks.values()), unused
+    return kept, unused
 
 
 def placed(groups: list[Group], house: str | None, variety: str | None, **facts: object) -> Pick:

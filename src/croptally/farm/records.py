@@ -198,7 +198,7 @@ class Pick(Entry):
     date: datetime.date
     house: Name | None = None
     variety: Name | None = None
-    kg: float = Field(ge=0, lt=1e9)
+    kg: float | None = Field(ge=0, lt=1e9)  # None where it was not weighed
     mean_temperature: float | None = Field(default=None, gt=-50, lt=60)
 
     @property

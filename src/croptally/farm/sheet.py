@@ -10,7 +10,7 @@ from typing import Any
 
 from croptally.core.errors import InputError
 from croptally.farm import units
-from croptally.farm.records import Filming, Record
+from croptally.farm.records import Filming, Record, RowKey, spelling
 from croptally.farm.rows import PLACE, Rows, relabelling
 from croptally.farm.walks import can_count_again, split
 from croptally.tables.sheets import read_sheet
@@ -32,6 +32,8 @@ class Description:
 
     def __init__(self, path: Path) -> None:
         self._sheet = sheet = read_sheet(path, KEYS)
+        if not sheet.lines:
+            raise InputError(f"{path}: has headings but no rows")
         found = {field: sheet.find(*names) for field, names in COLUMNS.items()}
         length, metres = units.sizes(sheet, {"length", "metres", "meters"}, units.METRES)
         area, areas = units.sizes(sheet, {"area", "m2"}, units.SQUARE_METRES)
@@ -46,6 +48,7 @@ class Description:
             {field: cells[line] for field, cells in columns.items() if cells[line]}
             for line in range(len(sheet.lines))
         ]
+        self._described: dict[tuple[RowKey, str], int] = {}  # the line that gave a row's fact
         self.unused = [
             f"{path}: the column '{column}' was not used"
             for column in sheet.columns
@@ -122,7 +125,12 @@ class Description:
             self.unused.append(str(self._sheet.fault(line, f"'{name}' is none of the videos")))
         elif "row" in said:
             facts = {field: value for field, value in said.items() if field not in PLACE}
-            rows.describe(said.get("house", ""), said["row"], **facts)
+            row = rows.describe(said.get("house", ""), said["row"], **facts)
+            for field, value in facts.items():
+                earlier = self._described.setdefault((row.key, field), line)
+                if spelling(str(self._lines[earlier][field])) != spelling(str(value)):
+                    cause = f"is described otherwise on line {self._sheet.lines[earlier]}"
+                    raise InputError(f"{row.title} {cause}; keep one, or name their houses")
         elif said:
             raise InputError("names neither a video nor a row")
 

@@ -64,13 +64,13 @@ export function picksCard(farm) {
 
   async function remove(pick) {
     await send("DELETE", pick);
-    toast(`Removed ${figure(pick.kg, 2)} kg.`, { button: action("Undo", "", () => send("PUT", [pick])) });
+    toast(`Removed ${figure(pick.kg ?? 0, 2)} kg.`, { button: action("Undo", "", () => send("PUT", [pick])) });
   }
 
   function drawEarlier() {
     const { picks } = farm;
     fill(earlier, picks.length > 0 && table([
-      ["Picked", (pick) => [day(pick.date), h("span.soft", {}, ` ${place(pick)}`)]], ["kg", (pick) => figure(pick.kg, 2)],
+      ["Picked", (pick) => [day(pick.date), h("span.soft", {}, ` ${place(pick)}`)]], ["kg", (pick) => (pick.kg === null ? "not weighed" : figure(pick.kg, 2))],
       ["", (pick) => action("✕", "", () => remove(pick), { className: "quiet", ariaLabel: `Remove the pick of ${day(pick.date)}, ${place(pick)}` })],
     ], picks.slice(0, isOpen ? Infinity : PICKS_SHOWN)),
     !isOpen && picks.length > PICKS_SHOWN && action(`Show all ${picks.length}`, "", () => { isOpen = true; drawEarlier(); }, { className: "quiet" }));

@@ -19,7 +19,7 @@ const NOTES = {
 export function framesTab(store, signal, wanted = "") {
   const { selection, run: { frames, size } } = store;
   const isCount = store.run.kind === "count";
-  const place = store.place.frames ??= { frame: null, zoom: 0, pen: store.stages[0].name, dismissed: new Set() };
+  const place = store.place.frames ??= { frame: null, zoom: 0, pen: store.stages.toSorted((a, b) => b.count - a.count)[0].name, dismissed: new Set() };
   let frame = null; // what is on the screen, which is `place.frame` once that has arrived
   let marks = [];
   let proposal = null; // the chosen one, which is no organ yet

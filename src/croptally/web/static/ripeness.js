@@ -7,7 +7,7 @@ import { portrait } from "./parts.js";
 
 const BINS = 50;
 const SLOP_PIXELS = 3;
-const TILES = 24; // of each class
+const TILES = 16; // of each class
 const isCounted = (organ) => organ.review !== "rejected" && organ.review !== "behind" && organ.ripeness !== null;
 
 export const classColour = (index, classes) => `hsl(${115 - (110 * index) / (classes.length - 1)} 68% 46%)`;

@@ -18,7 +18,7 @@ export async function runPage(id, signal) {
   const tabs = {
     ...(isCount && { organs: ["Gallery", organsTab] }),
     ...(isCount && hasRipeness(store) && { ripeness: ["Ripeness", ripenessTab] }),
-    ...(store.run.frames.length && { frames: ["Frames", framesTab], train: [isCount ? "Fine-tune" : "Train", trainTab] }),
+    ...(store.run.frames.length && { frames: ["Frames", framesTab], train: [isCount ? h("span", {}, h("span.roomy", {}, "Fine-tune"), h("span.narrow", {}, "Tune")) : "Train", trainTab] }),
   };
   const [title, notices, body] = [h("h1.title"), h("div.stack"), h("div")];
   const links = h("nav.tabs", {}, Object.entries(tabs).map(([key, [words]]) => h("a", { href: `#/runs/${id}/${key}` }, words)));
