@@ -21,6 +21,7 @@ from croptally.tracking.map.geometry import (
     terms_of,
 )
 from croptally.tracking.map.motion import Anchors, Motion
+from croptally.tracking.map.organs import ORGAN, Sightings, corrected, newborn
 from croptally.tracking.map.pose import Pose, Similarity, transform
 from tests.tracking.scenes import SIZE, Count, Shot
 
@@ -144,3 +145,13 @@ def test_senseless_boxes_leave_the_books_straight(seed):
         assert 0 <= organ.position <= 1
         assert 0 < organ.confidence <= 1
         assert np.isfinite(organ.map_point).all()
+
+
+def test_an_organ_stays_put_while_a_leaf_slides_over_it():
+    def sighted(left):
+        return Sightings.of((640, 480), np.array([[left, 200.0, 300, 300]]), np.array([2.0]), 0)
+
+    organs = newborn(sighted(200), np.array([0]), np.zeros(0, ORGAN))
+    for left in 220, 240, 260:
+        organs = corrected(organs, sighted(left), np.array([0]))
+    assert organs["box"][0] == pytest.approx([200, 200, 300, 300], abs=7)

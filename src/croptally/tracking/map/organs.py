@@ -21,11 +21,7 @@ ORGAN = np.dtype(
         ("sightings", np.int64),  # this and the next five are kept by `verdict`
         ("merit", float),  # the mean over its sightings
         ("streak", float),  # how long it has been missed
-        (
-            "evidence",
-            float,
-            3,
-        ),  # seen, missed and merit, from the viewpoints that the camera has left
+        ("evidence", float, 3),  # seen, missed and merit, from the viewpoints that were left
         ("pending", float, 3),  # from the present one
         ("looks", float),  # from the present one
         ("announced", bool),
@@ -36,7 +32,7 @@ ORGAN = np.dtype(
     ],
     align=True,
 )
-SIZE_GAIN = 0.4
+SIZE_GAIN, OCCLUDED_GAIN = 0.4, 0.05  # how far an edge moves to its sighting's
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +100,12 @@ def corrected(organs: Array, sightings: Sightings, columns: Array) -> Array:
     """The organs after each was seen as one of the sightings."""
     organs, length = organs.copy(), max(sightings.size)
     cut, boxes, open_ = sightings.cut[columns], organs["box"], organs["open"]
-    residuals = sightings.offsets(boxes, open_, columns)
+    hidden = _occluded(boxes, sightings.boxes[columns]) & ~np.roll(cut | open_, 2, 1)
+    residuals = sightings.offsets(boxes, open_ | hidden, columns)
     landmarks.observe(organs, organs["point"][:, :2] + residuals, sightings.variances[columns])
     resize = sightings.boxes[columns] - boxes - np.tile(residuals * length, 2)
     grows = resize * [-1, -1, 1, 1] > 0
-    resize *= np.where(cut, grows, np.where(open_, 1, SIZE_GAIN))
+    resize *= np.where(cut, grows, np.where(open_, 1, np.where(hidden, OCCLUDED_GAIN, SIZE_GAIN)))
     # As more of an organ comes past the border its middle moves, in every keyframe alike.
     shift = centres(resize) / length
     organs["point"][:, :2] += shift
@@ -118,6 +115,13 @@ def corrected(organs: Array, sightings: Sightings, columns: Array) -> Array:
     organs["open"] &= cut
     organs["sighting"] = columns
     return organs
+
+
+def _occluded(boxes: Array, seen: Array) -> Array:
+    """(n, 4): edges behind something nearer. To follow them would give the organ its depth."""
+    inward = (seen - boxes) * [1, 1, -1, -1] / np.tile(sides(boxes), 2)
+    opposite = np.roll(inward, 2, 1)
+    return (inward + opposite > parameters.OCCLUDED_SHARE) & (inward > abs(opposite))
 
 
 def newborn(sightings: Sightings, columns: Array, *neighbours: Array) -> Array:

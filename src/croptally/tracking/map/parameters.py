@@ -32,6 +32,8 @@ MARGIN: Annotated[float, Range(0.1, 0.5)] = 0.2
 NEW_ORGANS: Annotated[float, Range(0.1, 0.5)] = 0.22
 # How much the logarithm of a box's side varies between sightings.
 SIZE_DEVIATION: Annotated[float, Range(0.12, 0.26)] = 0.18
+# A box that has lost this share of its side, mostly at one edge, is partly hidden there.
+OCCLUDED_SHARE: Annotated[float, Range(0.08, 0.3)] = 0.15
 
 # Rows
 
