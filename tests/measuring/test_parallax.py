@@ -64,3 +64,20 @@ def test_asking_on_the_way_changes_nothing():
         if index % 9 == 0:
             counter.tally()
     assert counter.finish().organs == count_boxes(row, path(3), row_length=3).organs
+
+
+def test_a_wild_camera_that_loses_the_map_still_gives_finite_values():
+    rng, counter = np.random.default_rng(0), Counter(None, stages=["fruit"], row_length=5)
+    points, radii = rng.uniform(-900, 900, (900, 2)), rng.uniform(1, 20, (900, 1))
+    place, pace, turn = np.zeros(2), rng.normal(0, 10, 2), 1 + 0j
+    for index in range(80):
+        pace = rng.normal(0, 25, 2) if rng.random() < 0.1 else pace
+        place = rng.uniform(-500, 500, 2) if rng.random() < 0.03 else place + pace
+        turn *= np.exp(complex(*rng.normal(0, (0.06, 0.03))))
+        seen = ((points - place) @ [1, 1j] * turn).view(float).reshape(-1, 2) + np.divide(SIZE, 2)
+        shown = ((seen > 0) & (seen < SIZE)).all(1) & (rng.random(900) < 0.9 * (index % 40 < 33))
+        boxes = np.c_[seen - radii * abs(turn), seen + radii * abs(turn)][shown]
+        counter.update(Frame(index, index / 30, SIZE), detections=detections(boxes))
+    tally = counter.finish()
+    assert "map-lost" in {notice.kind for notice in tally.warnings}
+    assert tally.total and np.isfinite([organ.metres for organ in tally.organs]).all()

@@ -101,6 +101,7 @@ class RowMap:
         travel = route.move(motion.similarity, measured=camera.followed or followed)
         organs, pose = self._loop_closure.find(organs, sightings, camera.picture, route.pose)
         route.correct(pose)
+        lost = lost[~np.isin(lost["id"], organs["id"])]  # some may have been found again at once
         organs = self._without_twins(organs)
         motion = motion.rescaled(self._adjust(organs, frame, travel))
         if route.enter_viewpoint():
