@@ -160,3 +160,4 @@ def test_plots_wait_for_their_rows_length():
     assert farm.summary.warnings == ["Plots are in metres, so give the length of: North, row 1"]
     Path("rows.csv").write_text("row,length\n1,10")
     assert farm.update(sheet="rows.csv").summary.plots[0].total == 1
+    assert not farm.update(plots=[]).summary.plots

@@ -149,3 +149,6 @@ def test_a_farm_takes_its_classes_its_rule_and_its_plots(page, serve, tmp_path):
     totals = page.get_by_label("Totals")
     expect(totals).to_contain_text("By colourgreen 2turning 4red 4")
     expect(totals).to_contain_text("40% ready")
+    press(page, "Row 2")
+    press(page, "Remove its 2 plots")
+    expect(plots).to_have_count(0, timeout=JOB_MS)

@@ -21,8 +21,8 @@ def parse_size(text: str) -> tuple[int, int]:
 
 
 def parse_ripeness(text: str | None) -> float | str | None:
-    """A cut, or else the name of a class."""
-    is_cut = text and re.fullmatch(r"\s*\d*[.,]?\d+\s*", text)
+    """A cut, or else a class. Numbers past 1 are names, as on a grower's colour chart."""
+    is_cut = text and re.fullmatch(r"0?[.,]\d+|[01]([.,]0*)?", text.strip())
     return float(text.replace(",", ".")) if text and is_cut else text
 
 

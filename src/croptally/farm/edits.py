@@ -26,6 +26,7 @@ from croptally.farm.records import (
 from croptally.farm.rows import Rows, relabelling
 from croptally.farm.season import Season
 from croptally.farm.walks import can_count_again
+from croptally.runs.plots import as_plots
 
 Amount = Annotated[float, Field(ge=0, lt=1e9)]
 
@@ -93,7 +94,11 @@ def describe_rows(record: Record, alike: RowRange) -> None:
 
 
 def change_row(record: Record, row: Row) -> None:
-    Rows(record).describe(row.house, row.name, **row.model_dump(exclude={"house", "name", "plots"}))
+    """Its plots stay, unless it is given some, or an empty list."""
+    facts = row.model_dump(exclude={"house", "name", "plots"})
+    if row.plots is not None:
+        facts["plots"] = as_plots(row.plots, row.metres)
+    Rows(record).describe(row.house, row.name, **facts)
 
 
 def delete_row(record: Record, key: RowKey) -> None:

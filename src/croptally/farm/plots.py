@@ -60,12 +60,12 @@ def plots_as_walked(season: Season, filming: Filming) -> tuple[Plot, ...] | None
     """In metres from where its camera started. None where the farm was told of none."""
     plots, length = season.record.plots_of(filming), season.record.length_of(filming)
     visits = season.visits.get((filming.house, filming.row), ()) if plots else ()
-    if length and any(_is_the_way_back(filming, visit) for visit in visits):
+    if plots and length and any(_is_the_way_back(filming, visit) for visit in visits):
         return tuple(
             Plot(name, round(length - end, 3), round(length - start, 3))
             for name, start, end in reversed(plots)
         )
-    return plots or None
+    return plots
 
 
 def plot_lines(season: Season, visit: Visit) -> list[PlotLine]:

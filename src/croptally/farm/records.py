@@ -56,7 +56,7 @@ class Row(Entry):
     metres: Size | None = None
     stems: Size | None = None
     area_m2: Size | None = None
-    plots: tuple[Plot, ...] = ()
+    plots: tuple[Plot, ...] | None = None  # None leaves its runs their own
 
     @property
     def key(self) -> RowKey:
@@ -142,7 +142,7 @@ class Filming(Entry):
     date: datetime.date | None = None
     variety: str = ""  # where it has no row
     metres: float | None = None  # where not its row's
-    plots: tuple[Plot, ...] = ()  # where it has no row
+    plots: tuple[Plot, ...] | None = None  # where its row has none
     recorded: datetime.datetime | None = None
     confirmed: bool = True  # False from a drop in the app until someone says which row it shows
     unsettled: bool = False  # new or renamed, so that it may be part of another's walk
@@ -258,8 +258,9 @@ class Record:
         """As it was given, or else as its run has it, such as from a depth camera."""
         return self.metres_of(filming) or (filming.run.metres if filming.run else None)
 
-    def plots_of(self, filming: Filming) -> tuple[Plot, ...]:
-        return self.row_of(filming).plots or filming.plots
+    def plots_of(self, filming: Filming) -> tuple[Plot, ...] | None:
+        own = self.row_of(filming).plots
+        return filming.plots if own is None else own
 
     @property
     def rule(self) -> Harvest:

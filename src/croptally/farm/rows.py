@@ -89,5 +89,5 @@ def relabelling(record: Record) -> Iterator[Rows]:
     yield Rows(record)
     filmed -= {(each.house, each.row) for each in record.filmings.values()}
     for row in [record.rows[key] for key in filmed & record.rows.keys()]:
-        if not (row.stems or row.area_m2):
+        if not (row.stems or row.area_m2 or row.plots):
             del record.rows[row.key]

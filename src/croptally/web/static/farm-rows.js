@@ -1,6 +1,6 @@
 // Every row, the readiest first, and one row's facts and videos.
 import { call, get } from "./api.js";
-import { action, exactPercent, field, fill, h, number, percent, plural, sharesBar } from "./dom.js";
+import { action, exactPercent, field, fill, h, number, percent, plural, sharesBar, toast } from "./dom.js";
 import { countWaiting, countWith, placeFields, placeInputs, placeOf, removeFilming } from "./farm-intake.js";
 import { rowFacts } from "./farm-setup.js";
 import { amount, day, rowName, table } from "./farm-words.js";
@@ -54,6 +54,15 @@ async function rowDialog(farm, row, ask) {
     await farm.refresh();
     if (filmings.length && facts.read().metres !== row.metres) await countWaiting(); // its sizes follow its length
   }
+  async function removePlots() {
+    const set = async (plots) => {
+      await call("PUT", "/farm/rows", { ...row, plots });
+      await countWaiting();
+    };
+    await set([]);
+    element.close();
+    toast(`Removed ${plural(row.plots.length, "plot")}.`, { button: action("Undo", "", () => set(row.plots)) });
+  }
   async function remove() {
     await call("DELETE", `/farm/rows?${key}`);
     element.close();
@@ -61,6 +70,7 @@ async function rowDialog(farm, row, ask) {
   }
   const element = dialog([row.house, rowName(row.name)].filter(Boolean).join(" · "), "Save", save,
     farm.summary.has_rows && facts.element,
+    row.plots?.length > 0 && action(`Remove its ${plural(row.plots.length, "plot")}`, "", removePlots),
     filmings.length ? h("div.history", {}, table([
       ["Filmed", (each) => h(each.total === null ? "span" : "a", { href: `#/runs/${runs[each.name]}`, title: each.video }, [each.date ? day(each.date) : each.name, each.side].filter(Boolean).join(" · "))],
       ["Ready", (each) => (each.ready_share === null ? "–" : exactPercent(each.ready_share)), true],
