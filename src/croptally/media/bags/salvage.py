@@ -142,7 +142,8 @@ class _Ros1:
 class _Mcap:
     """mcap.dev/spec"""
 
-    SCHEMA, CHANNEL, MESSAGE, CHUNK, DATA_END, FOOTER = 3, 4, 5, 6, 15, 2
+    SCHEMA, CHANNEL, MESSAGE, CHUNK = 3, 4, 5, 6
+    ENDS = (15, 4), (2, 20)  # Data End and Footer, with their sizes
 
     def __init__(self) -> None:
         self._kinds: dict[bytes, str] = {}
@@ -151,7 +152,7 @@ class _Mcap:
     def records(self, file: BinaryIO, whole: bool = False) -> Salvaged:
         """Those of a whole file, or of one chunk."""
         for operation, size in self._heads(file):
-            if whole and operation in (self.DATA_END, self.FOOTER):
+            if whole and (operation, size) in self.ENDS:
                 return
             if whole and operation == self.CHUNK:
                 yield from self._chunk(io.BytesIO(file.read(min(size, MAX_RECORD_BYTES))))

@@ -57,22 +57,25 @@ class Storage:
             self._survey()
 
     def messages(self, channels: Collection[Channel]) -> Salvaged:
-        taken: Counter[Channel] = Counter()
+        missing = sum(self.counts[channel] for channel in channels)
         latest: dict[Channel, int] = {}
         if self._reader:
             with suppress(Exception):
                 for message in self._indexed(self._reader, channels):
-                    taken[message.channel] += 1
+                    missing -= 1
                     latest[message.channel] = message.nanoseconds
                     yield message
-            if all(taken[channel] >= self.counts[channel] for channel in channels):
+            if missing <= 0:
                 return
         with closing(salvage(self._path)) as rest:
             for each in rest:
                 if not each or (
                     each.channel in channels and each.nanoseconds > latest.get(each.channel, -1)
                 ):
+                    missing -= bool(each)
                     yield each
+        if missing > 0:  # the index passed over some
+            yield None
 
     def _read_index(self, head: bytes, stack: ExitStack) -> None:
         if has_log(self._path):
