@@ -9,7 +9,7 @@ for command in (
     ["ruff", "format", "--check"],
     ["mypy"],
     ["lint-imports"],
-    ["pytest", *sys.argv[1:]],
+    ["pytest", "-n", "auto", "--maxprocesses", "8", "--dist", "loadfile", *sys.argv[1:]],
 ):
     print("$", *command, flush=True)
     if status := subprocess.run(command, cwd=Path(__file__).parents[1]).returncode:

@@ -22,8 +22,8 @@ def write_scatter(path: Path, scores: CountScores) -> None:
     stages = scores.with_total
     rows, columns = math.ceil(len(stages) / COLUMNS), min(len(stages), COLUMNS)
     with styled():
-        size = PANEL_INCHES * columns, (PANEL_INCHES + 0.3) * rows
-        figure = Figure(figsize=size, layout="constrained")
+        size = PANEL_INCHES * columns, (PANEL_INCHES + 0.5) * rows
+        figure = Figure(figsize=size, layout="compressed")
         for place, (name, stage) in enumerate(stages, 1):
             axes = figure.add_subplot(rows, columns, place)
             axes.axline((0, 0), slope=1, color="grey", linewidth=1)
