@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from benchmarks.walks import GAITS, make_walk
 from croptally.cli.display import print_table as print_table
 
@@ -21,8 +23,9 @@ def cached_walk(shared, gait, seed, split="valid"):
     """A folder with walk.mp4, gt.txt and det.txt, filmed from Laboro's photos on first use."""
     photos = Path(shared, "data/photos/laboro-tomato")
     folder = CACHE / f"{split}-{gait}-{seed}"
-    if not (folder / "classes.txt").exists():
-        make_walk(photos / f"annotations/{split}.json", photos / split, folder, gait, seed=seed)
+    with FileLock(f"{folder}.lock"):  # two benchmarks that film it at once would spoil it
+        if not (folder / "classes.txt").exists():
+            make_walk(photos / f"annotations/{split}.json", photos / split, folder, gait, seed=seed)
     return folder
 
 
