@@ -1,4 +1,4 @@
-"""A slow teacher built on DINOv2, and how swift learns from it.
+"""How swift learns from DINOv2, beside the labels.
 
 The sets show few farms. DINOv2 has seen far more of the world, and swift is made to see as it does.
 """
@@ -10,58 +10,30 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from croptally.nets.swift import BACKBONE_WIDTHS, NECK_WIDTHS, Backbone, Swift, conv
+from croptally.nets.swift import BACKBONE_WIDTHS, NECK_WIDTHS, Swift, conv
 from croptally.training.losses.swift import SwiftLoss
 from croptally.training.losses.targets import Targets
 
 DINO = "vit_small_patch14_dinov2.lvd142m"
 PATCH_SIDE, TOKEN_STRIDE, TOKEN_WIDTH = 14, 16, 384
-FROZEN_BLOCKS, TAPPED_BLOCKS = 4, (7, 11)
-TEACHER_WIDTH = 160
 FEATURE_WEIGHT = 6.0
 
 
-class DinoBackbone(Backbone):
-    """DINOv2's tokens, one to 16 pixels, beside swift's own layers down to a stride of 8."""
+class Teacher(nn.Module):
+    """DINOv2's last tokens, one to 16 pixels."""
 
     def __init__(self):
         super().__init__()
-        del self.blocks["16"], self.blocks["32"]
         self.dino = timm.create_model(DINO, pretrained=True, dynamic_img_size=True)
-        self.dino.requires_grad_(False).blocks[FROZEN_BLOCKS:].requires_grad_(True)
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.dino.pretrained_cfg[name]).view(3, 1, 1))
-
-    def tokens(self, image):
-        size = [side // TOKEN_STRIDE * PATCH_SIDE for side in image.shape[2:]]
-        image = (functional.interpolate(image, size, mode="bilinear") - self.mean) / self.std
-        return self.dino.forward_intermediates(
-            image, TAPPED_BLOCKS, norm=True, intermediates_only=True
-        )
-
-
-class Teacher(Swift):
-    """Gives swift's map, and then its last tokens."""
-
-    def __init__(self, stages):
-        super().__init__(stages)
-        width = TEACHER_WIDTH
-        self.backbone = DinoBackbone()
-        coarse = nn.Sequential(
-            conv(len(TAPPED_BLOCKS) * TOKEN_WIDTH, 4 * width),
-            nn.PixelShuffle(2),
-            conv(width, width, 3),
-        )
-        self.neck = nn.ModuleDict({"coarse": coarse, "fine": conv(BACKBONE_WIDTHS[8], width)})
-        self.head = nn.Sequential(conv(width, width, 3), conv(width, NECK_WIDTHS[8], 3))
+        self.eval().requires_grad_(False)
 
     def forward(self, image):
-        tokens = self.backbone.tokens(image)
-        features = self.neck.coarse(torch.cat(tokens, 1)) + self.neck.fine(self.backbone(image)[8])
-        return [self.output(self.head(features)), tokens[-1]]
-
-    def cells(self, maps):
-        return super().cells(maps[:1])
+        size = [side // TOKEN_STRIDE * PATCH_SIDE for side in image.shape[2:]]
+        image = (functional.interpolate(image, size, mode="bilinear") - self.mean) / self.std
+        (tokens,) = self.dino.forward_intermediates(image, 1, norm=True, intermediates_only=True)
+        return tokens
 
 
 class Pupil(Swift):
@@ -85,12 +57,12 @@ class Pupil(Swift):
 
 class Lesson(NamedTuple):
     truth: Targets
-    answer: list[Tensor]  # the teacher's maps
+    tokens: Tensor
 
 
 class PupilLoss(SwiftLoss):
     def __call__(self, maps, lesson):
-        tokens = lesson.answer[1].float()
+        tokens = lesson.tokens.float()
         tokens = tokens - tokens.mean((0, 2, 3), keepdim=True)
         unlike = 1 - functional.cosine_similarity(maps[1], tokens)
         return super().__call__(maps, lesson.truth) | {"features": FEATURE_WEIGHT * unlike.mean()}

@@ -21,9 +21,9 @@ from croptally.core.frames import ArrayFrame
 from croptally.detection.detector import Detector
 from croptally.media.photos import read_photo
 from recipes.chance import between, pick
+from recipes.distillation import DINO
 from recipes.sources import BY_COLOUR, DECOY, DOUBTFUL, TEACHER, bounds, read_sources
 
-JUDGE = "vit_small_patch14_dinov2.lvd142m"
 PATCH_SIDE, PATCH_BOXES = 84, 1.8  # in pixels, and in sides of the box in its middle
 # By set, the two zooms at which it is searched. Grapes and fruitlets are too dense or too small.
 ZOOMS = {
@@ -99,7 +99,7 @@ def _clear_of_labels(boxes, photo):
 
 @torch.no_grad()
 def _features(places):
-    net = timm.create_model(JUDGE, pretrained=True, img_size=PATCH_SIDE).eval()
+    net = timm.create_model(DINO, pretrained=True, img_size=PATCH_SIDE).eval()
     mean, deviation = (torch.tensor(net.pretrained_cfg[name]) for name in ("mean", "std"))
     features = []
     for start in range(0, len(places), 32):
