@@ -4,6 +4,7 @@ They are kept as a run with no organs, so that the editor, the log of correction
 serve them as they serve a count.
 """
 
+import math
 import tempfile
 import time
 from collections.abc import Sequence
@@ -18,15 +19,19 @@ from croptally.core.version import VERSION
 from croptally.datasets.frames import DEFAULT_COUNT, take_frames
 from croptally.datasets.writing import new_folder
 from croptally.media.footage import open_footage
-from croptally.review.fine_tuning import fine_tune
+from croptally.review.frames import export_frames
 from croptally.review.proposals import PROPOSALS, propose
 from croptally.review.session import LABELLING
 from croptally.runs import layout
 from croptally.runs.records import Footage, Result, View
 from croptally.runs.run import Run, open_run
 from croptally.tables.text import stage_key
+from croptally.training.train import train, training_settings
 
 MAX_FRAMES = 1000
+PROPOSING_CROPS = 640  # to learn from: 40 steps
+# A threshold from so few frames is too high for the others, and deleting is quicker than drawing.
+LENIENCY = 2 / 3
 
 
 def start_labelling(
@@ -81,12 +86,19 @@ def start_labelling(
 
 
 def learn_and_propose(
-    run: str | Path, out: str | Path, minutes: float, progress: Progress = silent
+    run: str | Path, out: str | Path, minutes: float | None = None, progress: Progress = silent
 ) -> None:
-    """Write proposals to the file `out`, by a model that is trained for this and not kept."""
+    """Write proposals to the file `out`, by a model that is trained for this and not kept.
+
+    Unless `minutes` are given, a slow computer takes longer, and learns no less.
+    """
     with tempfile.TemporaryDirectory() as scratch:
-        trained = fine_tune(run, scratch, start_from=None, minutes=minutes, progress=progress)
-        propose(Path(run), trained.model, Path(out), progress)
+        frames = export_frames(run, Path(scratch, "frames"), progress=progress)
+        epochs = math.ceil(PROPOSING_CROPS / frames.frames)
+        budget = {"minutes": minutes} if minutes else {"epochs": epochs}
+        settings = training_settings(changes={**budget, "validations": 1, "int8": False})
+        trained = train(frames.folder, Path(scratch, "model"), settings, progress=progress)
+        propose(Path(run), trained.model, Path(out), progress, LENIENCY)
 
 
 def check_stages(names: Sequence[str]) -> tuple[str, ...]:

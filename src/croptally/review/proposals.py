@@ -55,15 +55,20 @@ def _parsed(path: Path, changed: int) -> Proposals:
         raise RunError(f"{path}: damaged, or written by a newer croptally") from error
 
 
-def propose(folder: Path, model: str | Path, out: Path, progress: Progress = silent) -> None:
-    """Search every stored frame, and write what is found at the run's stages to the file `out`."""
+def propose(
+    folder: Path, model: str | Path, out: Path, progress: Progress = silent, leniency: float = 1
+) -> None:
+    """Search every stored frame, and write what is found at the run's stages to the file `out`.
+
+    A box needs its stage's threshold times `leniency`.
+    """
     result, detector = read_result(folder), Detector(model)
     stages = np.array(detector.card.stages)
     boxes, doubts = {}, {}
     for view in result.views:
         found = detector(read_photo(layout.view_path(folder, view.frame)))
         found = found[np.isin(stages[found.stages], result.stages)]
-        ratios = found.scores / detector.thresholds[found.stages]
+        ratios = found.scores / (detector.thresholds[found.stages] * leniency)
         sure = found[ratios >= 1]
         boxes[view.frame] = tuple(
             Proposal(box=box, stage=stages[stage])

@@ -84,6 +84,7 @@ class OrganState(BaseModel):
 class RunState(RunSummary):
     size: tuple[int, int]
     row_metres: float | None
+    fits: bool  # its model fitted the footage
     in_farm: bool = False  # it is one of the served farm's filmings
     farm_cuts: Cuts | None = None
     usual_cuts: Cuts = DEFAULT_CUTS
@@ -188,6 +189,7 @@ def run_state(review: Review, id_: str, path: str) -> RunState:
             **dict(summary),
             size=result.footage.size,
             row_metres=result.row_metres,
+            fits=all(notice.kind != "no-crop" for notice in result.warnings),
             warnings=[(facts.when(notice), notice.message) for notice in result.warnings],
             frames=[(view.frame, view.seconds) for view in run.views if summary.cover],
             organs=[_organ_state(review, organ) for organ in organs],

@@ -16,8 +16,6 @@ from croptally.review.session import is_labelling
 from croptally.review.state import title
 from croptally.web.workspace import LABELS, MODELS, Workspace
 
-PROPOSING_MINUTES = 0.5
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -109,7 +107,7 @@ class ProposeRequest(Request):
 
     kind: Literal["propose"] = "propose"
     run: str
-    minutes: float = Field(PROPOSING_MINUTES, gt=0, le=60)
+    minutes: float | None = Field(None, gt=0, le=60, description="By default, 40 steps.")
 
     def plan(self, space: Workspace) -> Plan:
         review = space.review(self.run)

@@ -3,7 +3,7 @@ import { get, MAX_GIGABYTES, watch } from "./api.js";
 import { action, dot, exactPercent, field, h, list, number, plural, sharesBar, startPage, toast } from "./dom.js";
 import { footageIn } from "./dropped.js";
 import { decimalInput, dialog, kept, offerModels } from "./forms.js";
-import { jobList, jobs, uploadThenStart } from "./jobs.js";
+import { jobList, jobs, startJob, uploadThenStart } from "./jobs.js";
 
 export const VIDEO_TYPES = "video/*,.mkv,.mov,.avi,.mts,.m2ts";
 const REFRESH_MS = 3000; // the command line or another window may make a run at any time
@@ -106,12 +106,17 @@ function runCard(run) {
       h("p.row.note", {}, totals.stages.map((stage) => h("span", {}, dot(stage.colour), `${number(stage.count)} ${stage.name}`)))));
 }
 
-function newCropDialog() {
-  const video = h("input", { type: "file", required: true, accept: VIDEO_TYPES });
+/** From a video that is chosen, or from the footage of the run with this id. */
+export function newCropDialog(run = null) {
+  const video = !run && h("input", { type: "file", required: true, accept: VIDEO_TYPES });
   const stages = kept(h("input", { required: true, pattern: ".*[^\\s,;，、].*", placeholder: "bud, flower, ripe" }), "stages");
   const frames = kept(h("input", { type: "number", min: 1, max: 1000, value: FRAMES_TO_LABEL, required: true }), "frames");
-  const start = () => uploadThenStart(video.files[0], { kind: "frames", stages: stages.value.split(/[,;，、]/), frames: frames.valueAsNumber });
+  async function start() {
+    const request = { kind: "frames", stages: stages.value.split(/[,;，、]/), frames: frames.valueAsNumber };
+    await (run ? startJob({ ...request, run }) : uploadThenStart(video.files[0], request));
+    location.hash = "#/";
+  }
   return dialog("Teach it a new crop", "Take frames", start,
     h("p.soft", {}, "croptally takes sharp, well-spread frames from a video. Draw a box around each fruit, flower or bud on the first, and it proposes the boxes on the others. About ten frames teach a crop."),
-    field("Video", video), field("Stages, youngest first, with commas between", stages), field("Frames to choose from", frames));
+    video && field("Video", video), field("Stages, youngest first, with commas between", stages), field("Frames to choose from", frames));
 }

@@ -3,6 +3,7 @@ import { call, download, watch } from "./api.js";
 import { action, dot, exactPercent, field, fill, h, list, number, plural, sharesBar, startPage } from "./dom.js";
 import { dialog } from "./forms.js";
 import { framesTab } from "./frames.js";
+import { newCropDialog } from "./home.js";
 import { listenForKeys } from "./input.js";
 import { startJob } from "./jobs.js";
 import { organsTab } from "./organs.js";
@@ -25,6 +26,7 @@ export async function runPage(id, signal) {
   const turnButton = (turn, sign, words, key) => action([sign, h("span.roomy", {}, ` ${words}`)], key, () => store.turn(turn), { ariaLabel: words });
   const turns = { undo: turnButton("undo", "↶", "Undo", "Z"), redo: turnButton("redo", "↷", "Redo", "Y") };
   const [rule, naming] = [harvestDialog(store), nameDialog(store)];
+  const teaching = !store.run.fits && newCropDialog(id);
   const totals = totalsCard(store, rule.ask);
   let tab = null;
   let leaving = new AbortController();
@@ -72,6 +74,7 @@ export async function runPage(id, signal) {
         isCount && h("a.button.primary", { href: store.url("files/report.html"), target: "_blank" }, "Report"),
         moreMenu(store, naming.ask, signal))),
     totals.element, notices,
+    teaching && h("p", {}, action("Teach it this crop", "", () => teaching.showModal(), { className: "primary" }), teaching),
     h("div.row.between.tabbar", {}, links, h("div.row", {}, Object.values(turns))),
     body, rule.element, naming.element);
   return { element, show };
