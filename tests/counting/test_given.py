@@ -112,14 +112,14 @@ def test_a_copy_of_a_bundled_models_detections_gives_the_very_same_organs(tmp_pa
 
 def test_a_copy_tells_its_empty_keyframes_and_where_it_was_cut(tmp_path):
     def searched(ordinals, crowd):
-        rows = [f"{4 * n},0,{30 + x},40,9,9,1,0,1,{n},0.4,640" for n in ordinals for x in crowd]
+        rows = [f"{4 * n - 3},0,{30 + x},40,9,9,1,0,1,{n},0.4,640" for n in ordinals for x in crowd]
         (path := tmp_path / "det.txt").write_text("\n".join(rows))
         frames = SearchedFrames(read_mot(path), (100, 100), read_search(path))
-        return [n // 4 for n in range(1, 201) if n in frames], frames.holes(200, 30)
+        return [(n + 3) / 4 for n in range(1, 198) if n in frames], frames.holes(197, 30)
 
     assert searched([2, 3, 6], [0]) == ([1, 2, 3, 4, 5, 6], [])
     kept = [1, 2, 3, 48, 49, 50]
-    assert searched(kept, [0, 10, 20]) == (kept, [(13, 191)])
+    assert searched(kept, [0, 10, 20]) == (kept, [(10, 188)])
 
 
 @pytest.mark.parametrize("ending", ["-1,-1,-1", "0,1,7,0.4,0.2", "0,1,{0},0.{0}"])

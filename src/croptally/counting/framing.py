@@ -9,6 +9,7 @@ from croptally.core.frames import Frame
 from croptally.core.tracks import Step
 from croptally.media.borders import cropped, find_picture
 from croptally.media.orientation import Rectangle
+from croptally.tables.mot import as_stored
 
 
 class Framing:
@@ -29,7 +30,9 @@ class Framing:
         return cropped(frame, self.rectangle) if self.rectangle else frame
 
     def inwards(self, found: Detections) -> Detections:
-        return replace(found, boxes=found.boxes - np.tile(self._corner, 2))
+        if not self._corner.any():
+            return found
+        return as_stored(replace(found, boxes=found.boxes - np.tile(self._corner, 2)))
 
     def outwards(self, step: Step) -> Step:
         if not self._corner.any():

@@ -40,10 +40,10 @@ class SearchedFrames:
 
     def _empty_keyframes(self, search: Search) -> set[int]:
         """A gap in the ordinals tells how many there were, unless rows were cut out there."""
-        ordinals, numbers = np.r_[0, search.ordinals], np.r_[0, self._numbers]
-        skipping = np.flatnonzero((np.diff(ordinals) > 1) & ~self._abrupt[:-1])
+        ordinals, numbers = np.r_[1, search.ordinals], np.r_[1, self._numbers]  # 1 always is one
+        skipping = np.flatnonzero((np.diff(ordinals) > 0) & ~self._abrupt[:-1])
         steps = np.minimum(np.diff(ordinals), np.diff(numbers))
-        spread = (np.linspace(*numbers[gap : gap + 2], steps[gap] + 1)[1:-1] for gap in skipping)
+        spread = (np.linspace(*numbers[gap : gap + 2], steps[gap] + 1)[:-1] for gap in skipping)
         return {int(number) for each in spread for number in each}
 
     def __contains__(self, number: int) -> bool:

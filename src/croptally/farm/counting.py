@@ -1,13 +1,14 @@
 """Counting a farm's new videos, on this machine or on a Dask cluster."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Unpack
 
 from filelock import FileLock, Timeout
 
 from croptally.core.errors import InputError, RunError, check_positive
+from croptally.core.files import make_folder
 from croptally.core.progress import Progress, silent
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.detection.catalogue import AUTO
@@ -115,8 +116,7 @@ def count_waiting(
 @contextmanager
 def _counting(folder: Path, wait_seconds: float) -> Iterator[None]:
     """One count at a time. A refusal leaves no farm where there was none."""
-    was_farm, existed = store.is_farm_folder(folder), folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
+    was_farm, made = store.is_farm_folder(folder), make_folder(folder)
     try:
         with FileLock(folder / LOCK, wait_seconds):
             yield
@@ -126,8 +126,9 @@ def _counting(folder: Path, wait_seconds: float) -> Iterator[None]:
         if not was_farm and not any(each.run for each in read_record(folder).listed):
             for name in store.RECORD, LOCK:
                 (folder / name).unlink(missing_ok=True)
-            if not existed and not any(folder.iterdir()):
-                folder.rmdir()
+            with suppress(OSError):  # it holds something
+                for each in made:
+                    each.rmdir()
         raise
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from croptally.core.errors import RunError
+from croptally.core.files import make_folder
 from croptally.runs import layout, written
 from croptally.runs.run import is_run, read_result
 
@@ -22,8 +23,7 @@ class Draft:
             raise RunError(f"{out}: is a file, and a run needs a folder")
         self.out, self._overwrite = out, overwrite
         self.folder = self._hidden = out / layout.DRAFT
-        self._made = [folder for folder in (out, *out.parents) if not folder.exists()]
-        out.mkdir(parents=True, exist_ok=True)
+        self._made = make_folder(out)
         self._lock = FileLock(out / layout.DRAFT_LOCK, LOCK_SECONDS, thread_local=False)
         try:
             self._lock.acquire()
