@@ -1,6 +1,7 @@
 """Properties of the map's geometry and bookkeeping."""
 
 import cmath
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scipy.spatial import procrustes
 
 from croptally.core.boxes import from_centres
 from croptally.core.detections import Detections
+from croptally.tracking.map.association import FLOW_GATE, MISSED_FLOW_GATE
 from croptally.tracking.map.constellation import likely_shifts
 from croptally.tracking.map.geometry import (
     by_point,
@@ -21,7 +23,7 @@ from croptally.tracking.map.geometry import (
     terms_of,
 )
 from croptally.tracking.map.motion import Anchors, Motion
-from croptally.tracking.map.organs import ORGAN, Sightings, corrected, newborn
+from croptally.tracking.map.organs import ORGAN, Sightings, carried, corrected, newborn, traced
 from croptally.tracking.map.pose import Pose, Similarity, transform
 from tests.tracking.scenes import SIZE, Count, Shot
 
@@ -155,3 +157,14 @@ def test_an_organ_stays_put_while_a_leaf_slides_over_it():
     for left in 220, 240, 260:
         organs = corrected(organs, sighted(left), np.array([0]))
     assert organs["box"][0] == pytest.approx([200, 200, 300, 300], abs=7)
+
+
+@pytest.mark.parametrize("place_deviation", [0.002, 0.02])
+def test_a_nearer_leafs_flow_is_not_believed_however_unsure_the_organs_place(place_deviation):
+    box = Sightings.of((640, 480), np.array([[200, 200.0, 260, 260]] * 2), np.full(2, 2.0), 0)
+    organs = newborn(box, np.arange(2), np.zeros(0, ORGAN))
+    organs["covariance"] = np.diag([place_deviation, place_deviation, 0.02]) ** 2
+    motion = Motion.about((640, 480), 1.5, Similarity(1, 12.8), 1e-4, 1e-4)
+    motion = replace(motion, covariance=motion.covariance * 1e-3)
+    _, unlike = traced(organs, carried(organs, motion), np.array([[0.021, 0], [0.035, 0]]), motion)
+    assert unlike[0] < MISSED_FLOW_GATE < FLOW_GATE < unlike[1]

@@ -106,7 +106,7 @@ def _paired(
     if traces is None:
         rows, columns, costs = pair_costs(moved, sightings)
     else:
-        by_flow, unlike = traced(organs, by_motion, traces, motion.size)
+        by_flow, unlike = traced(organs, by_motion, traces, motion)
         agree = unlike < np.where(organs["streak"] >= 2, MISSED_FLOW_GATE, FLOW_GATE)
         moved = np.where(agree, by_flow, by_motion)
         # Either may be wrong: flow is caught by look-alikes and by things that pass in front.

@@ -83,16 +83,22 @@ def carried(organs: Array, motion: Motion) -> Array:
     return organs
 
 
-def traced(organs: Array, moved: Array, traces: Array, size: Size) -> tuple[Array, Array]:
+def traced(organs: Array, moved: Array, traces: Array, motion: Motion) -> tuple[Array, Array]:
     """The organs where their own optical flow leads, and how unlike `moved` that is, squared."""
     noise, before = trace_variance(traces), organs["covariance"]
     residuals = organs["point"][:, :2] + traces - moved["point"][:, :2]
-    surprise = landmarks.surprise(moved["covariance"], residuals, noise)
+    # Only this step's doubt counts. With the doubt of its place, which grows while it is hidden,
+    # an organ would be led ever further off by the leaf in front.
+    step = organs.copy()
+    step["covariance"] *= np.diag([0, 0, 1])
+    motion.carry(step)
+    sway = parameters.SWAY**2 * (traces * traces).sum(1)
+    surprise = landmarks.surprise(step["covariance"], residuals, noise + sway)
     followed = moved.copy()
     followed["point"][:, :2] += residuals
     followed["covariance"] = 0.75 * before + 0.25 * moved["covariance"]
     followed["covariance"] += noise[:, None, None] * np.diag([1, 1, 0])
-    centre_boxes(followed, size)
+    centre_boxes(followed, motion.size)
     return followed, surprise
 
 

@@ -19,6 +19,8 @@ BOX_JITTER: Annotated[float, Range(0.04, 0.09)] = 0.06
 DRIFT: Annotated[float, Range(0.002, 0.012)] = 0.005
 # How far its inverse depth strays over the same travel.
 DEPTH_DRIFT: Annotated[float, Range(0.05, 0.2)] = 0.1
+# How far an organ's own flow differs from the rigid scene's, as a share of its length.
+SWAY: Annotated[float, Range(0.03, 0.2)] = 0.1
 # The share of the picture's shift that may be a pan and not travel.
 PAN_SHARE: Annotated[float, Range(0.15, 0.6)] = 0.3
 # Keyframes closer than this are one viewpoint: they show the same leaves in front.
