@@ -5,7 +5,6 @@ The footage is a walk of its own seed. It needs the ffmpeg program. --only picks
 """
 
 import argparse
-import os
 import sys
 from functools import cache
 from pathlib import Path
@@ -92,8 +91,8 @@ def jobs(shared, size, scratch):
         yield f"count, {method}, {tracker}", run("count", clip, *words), ("search", clip)
     farm = Path(mkdtemp(dir=scratch))
     copies = [farm / f"{number}.mp4" for number in range(VIDEOS * size)]
-    for copy in copies:
-        os.link(video(shared, "h264", 1), copy)
+    for copy in copies:  # a farm would count identical files once
+        ffmpeg("-i", video(shared, "h264", 1), "-c", "copy", "-metadata", f"title={copy}", copy)
     yield "count, a farm", run("count", farm), ("decode", *copies)
     yield "report, of that count", (*CROPTALLY, "report", kept[-1]), None
     yield "detect", run("detect", photos), ("detect", photos)
