@@ -4,7 +4,7 @@ python -m benchmarks.trackers ../shared
 
 The peer brings an OpenCV with a GUI, so keep it out of the project's environment:
 pip install --no-deps --target peers trackers supervision pydeprecate
-pip install --target peers requests
+pip install --target peers requests defusedxml
 Then set PYTHONPATH=peers.
 """
 
