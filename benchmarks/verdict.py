@@ -3,7 +3,7 @@
 python -m benchmarks.verdict ../shared [--model M.onnx]
 
 It counts walks of Laboro's training photos, tomato-truss, and spoiled true boxes. `--model` adds a
-detector trained on Laboro, on three walks of the validation photos. Copy the weights to VERDICT in
+detector trained on Laboro, on three walks of the validation photos. The weights guide VERDICT in
 tracking/map/parameters.py.
 """
 

@@ -51,4 +51,5 @@ PLAIN_PIXELS: Annotated[float, Range(12, 30)] = 20
 
 # The log odds that an organ is real: a constant, and the weights of its mean merit, of the share
 # of viewpoints that saw it, and of their fewness. `python -m benchmarks.verdict` fits them.
-VERDICT = -7.2, 3.9, 2.8, -4.2
+# These ask for more merit than that fit, or a leaf with a weak box on every look would count.
+VERDICT = -6.2, 3.0, 3.7, -3.4
