@@ -1,7 +1,7 @@
 """Organ error of the map method, with its defaults.
 
 python -m benchmarks.accuracy ../shared walks                 the six walks, with their det.txt
-python -m benchmarks.accuracy ../shared walks --model M.onnx  with a detector, at two spacings
+python -m benchmarks.accuracy ../shared walks --model M.onnx  with a detector
 python -m benchmarks.accuracy ../shared grapes                a drone's tracks, from boxes alone
 """
 
@@ -57,22 +57,21 @@ def main():
     parser.add_argument("shared")
     parser.add_argument("data", choices=("walks", "grapes"))
     parser.add_argument("--seed", type=int, default=1, help="of the first walk, or of the noise")
-    parser.add_argument("--model", help="trained on laboro-tomato, whose stages the walks have")
+    parser.add_argument("--model", help="stage accuracy needs one trained on laboro-tomato")
+    parser.add_argument("--every-frame", action="store_true", help="as count's option")
     arguments = parser.parse_args()
     shared, seed = arguments.shared, arguments.seed
     if arguments.data == "grapes":
         truths = sorted(Path(shared, "data/tracks").glob("grape-*/gt.txt"))
         show("boxes alone", {gt.parent.name: grape_score(gt, seed) for gt in truths})
         return
-    ways = {"det.txt": {}}
-    if model := arguments.model:
-        ways = {"keyframes": {"model": model}, "every frame": {"model": model, "every_frame": True}}
-    for title, options in ways.items():
-        scores = {}
-        for gait, walk in walks(shared, seed).items():
-            given = options or {"detections": walk / "det.txt"}
-            scores[gait] = score(walk / "gt.txt", walk / "walk.mp4", **given)
-        show(title, scores)
+    scores, model = {}, arguments.model
+    for gait, walk in walks(shared, seed).items():
+        boxes = {"model": model} if model else {"detections": walk / "det.txt"}
+        scores[gait] = score(
+            walk / "gt.txt", walk / "walk.mp4", every_frame=arguments.every_frame, **boxes
+        )
+    show("walk", scores)
 
 
 if __name__ == "__main__":
