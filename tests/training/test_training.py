@@ -131,8 +131,11 @@ def test_a_checkpoint_of_format_1_resumes(folder, tmp_path):
     assert not load_net(resumed.model)[0].head[0].weight.any()
 
 
-def test_training_stops_early_and_keeps_the_best_weights(folder, tmp_path, monkeypatch):
-    scores, biases = iter([0.2, 0.6, 0.5, 0.4, 0.9]), []
+@pytest.mark.parametrize(("photos", "looks", "best"), [(60, 4, 1), (10, 5, 4)])
+def test_the_best_checkpoint_is_kept_if_enough_photos_judge(
+    tmp_path, monkeypatch, photos, looks, best
+):
+    scores, biases = iter([0.2, 0.6, 0.5, 0.4, 0.3]), []
 
     def score(_, net):
         biases.append(net.output.bias.clone())
@@ -140,10 +143,11 @@ def test_training_stops_early_and_keeps_the_best_weights(folder, tmp_path, monke
         return SimpleNamespace(map50=value, map50_95=value, precision=value, recall=value)
 
     monkeypatch.setattr(Validator, "score_net", score)
-    result = train(folder, tmp_path, QUICK.changed({"epochs": 3, "validations": 10, "patience": 2}))
-    assert [look.map50 for look in result.history] == [0.2, 0.6, 0.5, 0.4]
-    assert result.best.map50 == 0.6
-    assert torch.equal(load_net(result.model)[0].output.bias, biases[1])
+    settings = QUICK.changed({"epochs": 12, "validations": 5, "patience": 2})
+    result = train(write_discs(tmp_path / "set", photos), tmp_path / "out", settings)
+    assert [look.map50 for look in result.history] == [0.2, 0.6, 0.5, 0.4, 0.3][:looks]
+    assert result.best == result.history[best]
+    assert torch.equal(load_net(result.model)[0].output.bias, biases[best])
 
 
 def test_the_command_trains_a_papers_network_to_a_time_budget(folder, tmp_path):

@@ -24,6 +24,8 @@ CHECKPOINT_SECONDS = 60
 # the export. Validations that would take more than their share are skipped.
 FINISH_SECONDS, FINISH_VALIDATIONS, MOST_FINISH_SHARE = 10, 3, 0.25
 MOST_VALIDATION_SHARE = 0.1
+# Fewer photos than this rank the checkpoints by chance, so the latest is kept.
+LEAST_CHOOSING_PHOTOS = 10
 
 
 @dataclass
@@ -124,7 +126,8 @@ class Loop:
         map50, map50_95 = scores.map50, scores.map50_95
         self.validation_seconds = time.monotonic() - before
         fitness = settings.map50_share * map50 + (1 - settings.map50_share) * map50_95
-        if record.best is None or fitness >= record.history[record.best].fitness:
+        too_few = len(self.validator.photos) < LEAST_CHOOSING_PHOTOS
+        if record.best is None or too_few or fitness >= record.history[record.best].fitness:
             record.best = len(record.history)
             self.best = {name: value.clone() for name, value in net.state_dict().items()}
         record.history.append(
