@@ -143,7 +143,7 @@ def test_the_best_checkpoint_is_kept_if_enough_photos_judge(
         return SimpleNamespace(map50=value, map50_95=value, precision=value, recall=value)
 
     monkeypatch.setattr(Validator, "score_net", score)
-    settings = QUICK.changed({"epochs": 12, "validations": 5, "patience": 2})
+    settings = QUICK.changed({"epochs": 60 // photos, "validations": 5, "patience": 2})
     result = train(write_discs(tmp_path / "set", photos), tmp_path / "out", settings)
     assert [look.map50 for look in result.history] == [0.2, 0.6, 0.5, 0.4, 0.3][:looks]
     assert result.best == result.history[best]

@@ -10,7 +10,6 @@ from typing import Unpack, overload
 import numpy as np
 
 from croptally.core.boxes import Array, Size
-from croptally.core.cores import usable_cores
 from croptally.core.errors import InputError
 from croptally.core.files import naming_full_disk
 from croptally.core.frames import Frame
@@ -127,15 +126,14 @@ def count(
             raise InputError(
                 "{}: its frames are {}x{}, not the size given".format(footage, *source.size)
             )
-        detector_threads = threads or _detector_threads(source.size)
-        watch, detector = CropWatch(detector_threads), None
+        watch, detector = CropWatch(threads), None
         if given:
             given.fit(source.size)
         elif footage is not None:
             if model == AUTO:
                 with opened(footage, exact=False) as opening:
                     model, must_fit = choose_model(watch, opening), True
-            detector = load_detector(model, settings, detector_threads)
+            detector = load_detector(model, settings, threads)
         searched = PartlySearched(source)
         watched = Watched(searched, detector, watch, must_fit)
         counter = Counter(
@@ -179,11 +177,6 @@ def is_farm(inputs: Sequence[str | Path]) -> bool:
     """Whether these inputs make several runs rather than one."""
     first = Path(inputs[0])
     return len(inputs) > 1 or (bool(list_videos(first)) and not is_frame_folder(first))
-
-
-def _detector_threads(size: Size) -> int:
-    """Large frames keep the cores busy with decoding, and a detector is most frugal on few."""
-    return max(1, usable_cores() // 2) if size[0] * size[1] > 10**6 else usable_cores()
 
 
 def _reported(
