@@ -3,8 +3,8 @@
     speed_peer.py FOLDER VIDEO
 
 `speed` runs this with the Python of an environment that has ultralytics, openvino, nncf, onnx, lap,
-pyyaml and shapely. If the folder has no model, it makes one there, calibrated on the video. Otherwise it
-counts, and prints the frames and the seconds of the loop alone.
+pyyaml and shapely. If the folder has no model, it makes one there, calibrated on the video.
+Otherwise it counts, and prints the frames and the seconds of the loop alone.
 
 Nothing is downloaded, so the network is built from its description and is untrained. It costs
 what a trained one does, but finds nothing, and so the peer pays nothing to track, count or draw.
