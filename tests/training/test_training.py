@@ -131,9 +131,9 @@ def test_a_checkpoint_of_format_1_resumes(folder, tmp_path):
     assert not load_net(resumed.model)[0].head[0].weight.any()
 
 
-@pytest.mark.parametrize(("photos", "looks", "best"), [(60, 4, 1), (10, 5, 4)])
+@pytest.mark.parametrize(("photos", "looks", "best", "map50"), [(60, 4, 1, 0.6), (10, 5, 4, 0.3)])
 def test_the_best_checkpoint_is_kept_if_enough_photos_judge(
-    tmp_path, monkeypatch, photos, looks, best
+    tmp_path, monkeypatch, photos, looks, best, map50
 ):
     scores, biases = iter([0.2, 0.6, 0.5, 0.4, 0.3]), []
 
@@ -146,7 +146,7 @@ def test_the_best_checkpoint_is_kept_if_enough_photos_judge(
     settings = QUICK.changed({"epochs": 60 // photos, "validations": 5, "patience": 2})
     result = train(write_discs(tmp_path / "set", photos), tmp_path / "out", settings)
     assert [look.map50 for look in result.history] == [0.2, 0.6, 0.5, 0.4, 0.3][:looks]
-    assert result.best == result.history[best]
+    assert result.best.map50 == map50
     assert torch.equal(load_net(result.model)[0].output.bias, biases[best])
 
 
