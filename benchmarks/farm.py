@@ -5,12 +5,11 @@ The sum of those times is set beside the whole `croptally count FOLDER` process.
 """
 
 import argparse
-import shutil
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import CROPTALLY, measure, print_table
+from benchmarks.harness import CROPTALLY, distinct_copies, measure, print_table
 from croptally import Detector, count
 from croptally.simulation.writing import RowSettings, simulate
 
@@ -29,12 +28,7 @@ def main():
             simulate(folder / f"row-{seed}", RowSettings(seconds=options.seconds, seed=seed)).video
             for seed in range(DIFFERENT_ROWS)
         ]
-        (folder / "videos").mkdir()
-        videos = [folder / f"videos/{number}.mp4" for number in range(options.videos)]
-        for number, video in enumerate(videos):
-            shutil.copy(rows[number % len(rows)], video)
-            with video.open("ab") as file:  # an MP4's padding, or the farm would know it for a copy
-                file.write((12).to_bytes(4) + b"free" + number.to_bytes(4))
+        videos = distinct_copies(rows, folder / "videos", options.videos)
 
         detector = Detector(options.model)
         count(videos[0], detector, out=folder / "warm-up")

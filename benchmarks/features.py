@@ -12,7 +12,15 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 import cv2
 
-from benchmarks.harness import CACHE, CROPTALLY, ffmpeg, measure, print_table, walks
+from benchmarks.harness import (
+    CACHE,
+    CROPTALLY,
+    distinct_copies,
+    ffmpeg,
+    measure,
+    print_table,
+    walks,
+)
 from benchmarks.speed import NOISE, X264
 from croptally import load_datasets
 from croptally.datasets.writing import NewPhoto, write_dataset
@@ -90,9 +98,7 @@ def jobs(shared, size, scratch):
         words = "--method", method, "--tracker", tracker
         yield f"count, {method}, {tracker}", run("count", clip, *words), ("search", clip)
     farm = Path(mkdtemp(dir=scratch))
-    copies = [farm / f"{number}.mp4" for number in range(VIDEOS * size)]
-    for copy in copies:  # a farm would count identical files once
-        ffmpeg("-i", video(shared, "h264", 1), "-c", "copy", "-metadata", f"title={copy}", copy)
+    copies = distinct_copies([video(shared, "h264", 1)], farm, VIDEOS * size)
     yield "count, a farm", run("count", farm), ("decode", *copies)
     yield "report, of that count", (*CROPTALLY, "report", kept[-1]), None
     yield "detect", run("detect", photos), ("detect", photos)

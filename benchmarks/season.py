@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 from subprocess import PIPE
 from urllib.request import urlopen
@@ -18,14 +19,16 @@ from urllib.request import urlopen
 import psutil
 from playwright.sync_api import sync_playwright
 
-from benchmarks.harness import print_table
+from benchmarks.harness import distinct_copies, print_table
 from benchmarks.review import open_chromium
 from croptally import RowSettings, count, count_farm, open_farm, simulate
+from croptally.core.files import write_csv
 from croptally.farm import store
 from croptally.farm.records import Filming, Part, Pick
 from croptally.farm.rows import Rows
 
 HOUSES = {"North": "Roma", "East": "Roma", "South": "Piccolo", "West": "Piccolo"}
+DIFFERENT_ROWS = 8
 SETTLING_SECONDS = 5  # in which the server writes the table and the overview again
 FIRST_DAY = datetime.date(2026, 3, 2)
 
@@ -108,7 +111,6 @@ def read(url):
 def open_page(browser, url, name, server_cpu):
     """Until its totals and rows show. The forecast, which joins them later, is timed by itself."""
     page = browser.new_page()
-    page.route("**/forecast", lambda route: route.abort())
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable")
 
@@ -128,23 +130,25 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=200)
     parser.add_argument("--weeks", type=int, default=30)
-    parser.add_argument("--videos", type=int, default=8, help="in the week that is added")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, week = Path(name, "farm"), Path(name, "week")
-        videos = [
-            simulate(week / str(seed), RowSettings(seconds=1, size=(480, 270), seed=seed)).video
-            for seed in range(options.videos)
+        rows = [
+            simulate(
+                Path(name, str(seed)), RowSettings(seconds=1, size=(480, 270), seed=seed)
+            ).video
+            for seed in range(DIFFERENT_ROWS)
         ]
-        lines = [f"{n}/row.mp4,North,{n + 1},left,2027-01-04" for n in range(options.videos)]
-        (sheet := week / "rows.csv").write_text("\n".join(["video,house,row,side,date", *lines]))
-        make_season(folder, count(videos[0], "tomato").result, options.rows, options.weeks)
+        make_season(folder, count(rows[0], "tomato").result, options.rows, options.weeks)
         table = app_times(folder)
         store._parse.cache_clear()
-        add = partial(count_farm, week, model="tomato", sheet=sheet, workers=1)
-        add(Path(name, "warm"))  # so that neither pays for loading the model
+        places = list(product(HOUSES, range(1, options.rows // len(HOUSES) + 1), ("left", "right")))
+        videos = distinct_copies(rows, week, len(places))
+        lines = [(v.name, *place, "2027-01-04") for v, place in zip(videos, places, strict=True)]
+        write_csv(sheet := week / "rows.csv", ("video", "house", "row", "side", "date"), lines)
+        add = partial(count_farm, week, model="tomato", sheet=sheet)
         table += [
-            timed(f"{options.videos} videos into a new farm", partial(add, Path(name, "new"))),
+            timed(f"{len(videos)} videos into a new farm", partial(add, Path(name, "new"))),
             timed("the same videos into the season", partial(add, folder)),
         ]
     print_table((f"{options.rows * 2 * options.weeks:,} filmings", "seconds", "CPU seconds"), table)

@@ -72,19 +72,19 @@ def open_app(folder: str | Path, max_upload_bytes: int = MAX_UPLOAD_BYTES) -> It
     app.include_router(work_routes(space, jobs, max_upload_bytes), prefix="/api")
     app.include_router(run_routes(space), prefix="/api")
     app.include_router(farm_routes(space), prefix="/api")
-    files = {path.name: path for path in STATIC.iterdir() if path.suffix in STATIC_TYPES}
+    # From memory and with no thread between, since a page asks for some forty at once.
+    files = {p.name: p.read_bytes() for p in STATIC.iterdir() if p.suffix in STATIC_TYPES}
+    files["theme.css"] = (theme_css() + overview_css()).encode()
 
     @app.get("/", include_in_schema=False)
     def page() -> Response:
         return FileResponse(STATIC / "index.html", media_type="text/html")
 
     @app.get("/static/{name}", include_in_schema=False)
-    def static(name: str) -> Response:
-        if name == "theme.css":
-            return Response(theme_css() + overview_css(), media_type="text/css")
+    async def static(name: str) -> Response:
         if name not in files:
             raise NotFoundError("there is no such file")
-        return FileResponse(files[name], media_type=STATIC_TYPES[files[name].suffix])
+        return Response(files[name], media_type=STATIC_TYPES[Path(name).suffix])
 
     with jobs.working(), space.following():
         yield app

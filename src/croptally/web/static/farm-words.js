@@ -4,7 +4,8 @@ import { h } from "./dom.js";
 /** With as many digits as a grower would write, and rounded as the overview is. */
 export const figure = (value, digits = 0) => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? digits : 0, roundingMode: "halfEven" });
 export const span = (low, high, digits) => `${figure(low, digits)}–${figure(high, digits)}`;
-export const day = (date) => new Date(`${date}T12:00`).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
+export const day = (date) => DAY.format(new Date(`${date}T12:00`));
 export const isoDay = (moment) => new Date(moment - new Date(moment).getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 export const place = ({ house, variety }) => [house, variety].filter(Boolean).join(", ") || "All rows";
 export const rowName = (name) => (/^\d/.test(name) && name.length < 6 ? `Row ${name}` : name);

@@ -1,5 +1,5 @@
 // The first page: the farm's week. Videos come in at the top, and the figures follow.
-import { download, get, MAX_GIGABYTES, watch } from "./api.js";
+import { download, MAX_GIGABYTES, watch } from "./api.js";
 import { action, h, list, plural } from "./dom.js";
 import { forecastCard, picksCard } from "./farm-harvest.js";
 import { addVideos, countWaiting, intakeCard, isFarmJob } from "./farm-intake.js";
@@ -7,6 +7,7 @@ import { plotsCard } from "./farm-plots.js";
 import { rowsCard } from "./farm-rows.js";
 import { calibrationDialog, rowsDialog, ruleDialog } from "./farm-setup.js";
 import { doubtsCard, totalsCard, trendCard } from "./farm-totals.js";
+import { getFarm } from "./first-look.js";
 import { onDrop, VIDEO_TYPES } from "./home.js";
 import { jobList, jobs } from "./jobs.js";
 
@@ -18,7 +19,7 @@ class FarmStore extends EventTarget {
 
   async refresh() {
     const ticket = ++this.#asked;
-    const state = await get("/farm");
+    const state = await getFarm();
     if (ticket !== this.#asked) return;
     Object.assign(this, state);
     this.dispatchEvent(new Event("change"));
