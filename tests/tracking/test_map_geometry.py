@@ -25,6 +25,7 @@ from croptally.tracking.map.geometry import (
 from croptally.tracking.map.motion import Anchors, Motion
 from croptally.tracking.map.organs import ORGAN, Sightings, carried, corrected, newborn, traced
 from croptally.tracking.map.pose import Pose, Similarity, transform
+from croptally.tracking.map.rows import Unit
 from tests.tracking.scenes import SIZE, Count, Shot
 
 seeds = st.integers(0, 2**32 - 1)
@@ -168,3 +169,17 @@ def test_a_nearer_leafs_flow_is_not_believed_however_unsure_the_organs_place(pla
     motion = replace(motion, covariance=motion.covariance * 1e-3)
     _, unlike = traced(organs, carried(organs, motion), np.array([[0.021, 0], [0.035, 0]]), motion)
     assert unlike[0] < MISSED_FLOW_GATE < FLOW_GATE < unlike[1]
+
+
+@pytest.mark.parametrize(("side", "is_the_row"), [(24, False), (60, True)])
+def test_a_farther_layer_becomes_the_row_only_if_it_looks_no_smaller(side, is_the_row):
+    def layer(side, inverse_depth):
+        organs = np.zeros(5, ORGAN)
+        organs["box"], organs["merit"], organs["point"][:, 2] = (0, 0, side, side), 2, inverse_depth
+        return organs
+
+    unit, inverse_depth = Unit(), 0.4
+    assert unit.change(layer(60, 1), 0.1) == 1
+    for _ in range(5):
+        inverse_depth /= unit.change(layer(side, inverse_depth), 0.1)
+    assert inverse_depth == pytest.approx(1 if is_the_row else 0.42, abs=0.02)

@@ -55,6 +55,7 @@ class RowMap:
         self.settings = settings
         self.atlas = Atlas()
         self._conditions, self._window, self._depths = Conditions(), Window(), rows.Depths()
+        self._unit = rows.Unit()
         self._loop_closure = LoopClosure(self.atlas, self._window)
         self._route, self._scenery = Route((1, 1)), Scenery((1, 1))
         self._camera: Camera | None = None
@@ -202,7 +203,7 @@ class RowMap:
             expected = np.append(rows.inverse_depth_by_size(organs), scenery["point"][:, 2])
             self._window.adjust([organs, scenery], expected)
             centre_boxes(organs, frame.size)
-        factor = rows.unit_change(organs, travel)
+        factor = self._unit.change(organs, travel)
         for landmarks in organs, scenery:
             rescale(landmarks, factor)
         self._window.rescale(factor)

@@ -15,10 +15,23 @@ SETTLING, SETTLING_IN_A_GAP = 15.0, 0.1
 SETTLED_COURSE = 0.4  # in row depths
 
 
-def unit_change(organs: Array, travel: float) -> float:
-    """The inverse depth that should become 1, given the organs now seen."""
-    sure = _measured(organs) & (organs["merit"] >= 1)
-    return _settled(_front(organs["point"][sure, 2]) or 1.0, travel)
+class Unit:
+    """Keeps the row at an inverse depth of 1, even through a gap that shows a farther one."""
+
+    def __init__(self) -> None:
+        self._side = 0.0  # of the row's usual organ when it was last in view, in pixels
+
+    def change(self, organs: Array, travel: float) -> float:
+        """The inverse depth that should become 1, given the organs now seen."""
+        sure = organs[_measured(organs) & (organs["merit"] >= 1)]
+        if not (front := _front(sure["point"][:, 2])):
+            return 1.0
+        side = float(np.median(areas(sure["box"][sure["point"][:, 2] > LAYER * front]))) ** 0.5
+        # Parallax can lose its scale between two plants, but a farther row also looks smaller.
+        in_a_gap = front < LAYER and side < self._side * front**0.5
+        if not in_a_gap:
+            self._side = side
+        return _settled(front, travel, in_a_gap)
 
 
 def _front(inverse_depth: Array) -> float | None:
@@ -30,8 +43,8 @@ def _front(inverse_depth: Array) -> float | None:
     return float(layer[len(layer) // 2])
 
 
-def _settled(front: float, travel: float) -> float:
-    rate = SETTLING_IN_A_GAP if front < LAYER else SETTLING
+def _settled(front: float, travel: float, in_a_gap: bool) -> float:
+    rate = SETTLING_IN_A_GAP if in_a_gap else SETTLING
     return max(front ** min(1.0, rate * travel), LAYER)
 
 
@@ -64,7 +77,7 @@ class Depths:
         weights = _measured(organs) / (organs["covariance"][:, 2, 2] + 0.05**2)
         if nearest := _front(1 / metres[(metres > 0) & (organs["merit"] >= 1)]):
             row = self._row_metres if self._row_metres > 0 else 1 / nearest
-            self._row_metres = row / _settled(nearest * row, travel)
+            self._row_metres = row / _settled(nearest * row, travel, nearest * row < LAYER)
         told = (measured := self._row_metres / metres) > 0
         points[told, 2], weights[told] = measured[told], DEPTH_CAMERA_DEVIATION**-2
         inverse_depth = points[:, 2]
