@@ -10,7 +10,7 @@ import json
 import sys
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks import speed_peer
 from benchmarks.harness import CACHE, CROPTALLY, ffmpeg, measure, print_table, walks
@@ -18,6 +18,7 @@ from benchmarks.harness import CACHE, CROPTALLY, ffmpeg, measure, print_table, w
 NOISE = "noise=alls=6:allf=t"  # a sensor's, which takes most of the bits
 X264 = "-c:v libx264 -preset veryfast -bf 0 -g 30"
 CLIP_SECONDS = 12
+ROUNDS = 5  # beside the peer, since a shared computer's speed drifts by a quarter
 HEADER = "", "frames a second", "CPU ms a frame", "peak MB"
 
 
@@ -39,7 +40,7 @@ def looped(shared, seconds, folder):
 
 def count(video, model):
     """The process's cost, and the run's own record."""
-    out = video.with_suffix("")
+    out = Path(mkdtemp(dir=video.parent))
     cost = measure([*CROPTALLY, "count", video, "--model", model, "--out", out])
     assert (out / "report.html").exists()
     return cost, json.loads((out / "result.json").read_bytes())
@@ -60,19 +61,22 @@ def beside_decoding(video, model):
     return ours, result
 
 
-def beside_peer(python, video, ours, frames):
+def beside_peer(python, video, model):
     """Our whole process, report included, against the peer's loop without its start-up."""
     command = python, Path(__file__).with_name("speed_peer.py"), CACHE / "peer", video
     if not (CACHE / "peer" / speed_peer.MODEL).exists():
         measure(command)
-    process = measure(command)
-    loop = json.loads(process.output.splitlines()[-1])
-    peer = replace(process, seconds=loop["seconds"], cpu_seconds=loop["cpu_seconds"])
+    rows, ratios = [], []
+    for _ in range(ROUNDS):
+        ours, result = count(video, model)
+        process, frames = measure(command), result["footage"]["frames"]
+        loop = json.loads(process.output.splitlines()[-1])
+        peer = replace(process, seconds=loop["seconds"], cpu_seconds=loop["cpu_seconds"])
+        rows += row("croptally", ours, frames), row("ObjectCounter, int8", peer, loop["frames"])
+        ratios.append(frames / ours.seconds * peer.seconds / loop["frames"])
     print()
-    print_table(HEADER, [row("ObjectCounter, int8, without start-up", peer, loop["frames"])])
-    print(
-        f"croptally is {frames / ours.seconds * peer.seconds / loop['frames']:.2f} times as fast."
-    )
+    print_table(HEADER, rows)
+    print(f"croptally is {', '.join(f'{ratio:.2f}' for ratio in ratios)} times as fast.")
 
 
 def growth(*counts):
@@ -98,7 +102,7 @@ def main():
         video = looped(shared, 36, folder)
         ours, result = beside_decoding(video, model)
         if arguments.peer:
-            beside_peer(arguments.peer, video, ours, result["footage"]["frames"])
+            beside_peer(arguments.peer, video, model)
         if arguments.long:
             growth((ours, result), count(looped(shared, 360, folder), model))
 
