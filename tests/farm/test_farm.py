@@ -160,11 +160,11 @@ def test_ctrl_c_stops_every_worker_and_leaves_only_whole_runs(farm, disc_model, 
     for number in range(200):
         other(f"videos/{number}.mp4")
     words = "count", "videos", "--model", disc_model, "--out", "out", "--workers", "2"
+    # A background job ignores Ctrl-C. `preexec_fn` would undo that too, but can deadlock.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    script += "from croptally.cli.main import main; main()"
     with subprocess.Popen(
-        [sys.executable, "-m", "croptally", *words],
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        [sys.executable, "-c", script, *words], stderr=subprocess.PIPE, start_new_session=True
     ) as process:
         while process.poll() is None and not all(
             (tmp_path / f"out/{number}/result.json").exists() for number in (0, 1)

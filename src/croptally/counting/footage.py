@@ -30,6 +30,7 @@ from croptally.runs.run import Run, Tally, read_keyframes
 from croptally.runs.written import check_not_replaced
 from croptally.tables.mot import read_mot
 
+CHOOSING = "Choosing the model"
 STILL = array("f", (1, 0, 0, 0, 1, 0))
 
 
@@ -132,7 +133,9 @@ def count(
         elif footage is not None:
             if model == AUTO:
                 with opened(footage, exact=False) as opening:
-                    model, must_fit = choose_model(watch, opening), True
+                    frames = _reported(opening, CHOOSING, opening.frame_count, progress)
+                    model, must_fit = choose_model(watch, frames), True
+                progress(CHOOSING, 1, 1)
             detector = load_detector(model, settings, threads)
         searched = PartlySearched(source)
         watched = Watched(searched, detector, watch, must_fit)

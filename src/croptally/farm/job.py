@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from croptally.core.errors import CroptallyError, describe
+from croptally.core.progress import Progress, silent
 from croptally.counting.counter import load_detector
 from croptally.counting.footage import count
 from croptally.counting.settings import CountSettings
@@ -51,11 +52,11 @@ class Outcome:
     replaced: Path | None = None  # where a different earlier count was put
 
 
-def perform(task: Task) -> Outcome:
+def perform(task: Task, progress: Progress = silent) -> Outcome:
     name = task.folder.name
     try:
         kept = _keep_earlier(task)
-        follow(_count(task), task.facts)
+        follow(_count(task, progress), task.facts)
     except (CroptallyError, OSError) as error:
         return Outcome(name, describe(error).encode(errors="replace").decode())
     except Exception as error:  # our own fault, but the other videos need not suffer for it
@@ -74,7 +75,7 @@ def _keep_earlier(task: Task) -> Path | None:
     return shutil.copytree(task.folder, kept, dirs_exist_ok=True)
 
 
-def _count(task: Task) -> Run:
+def _count(task: Task, progress: Progress) -> Run:
     is_chosen = task.model.source != AUTO
     return count(
         task.videos if task.videos[1:] else task.videos[0],
@@ -88,6 +89,7 @@ def _count(task: Task) -> Run:
         fingerprint=task.fingerprint,
         must_fit=task.must_fit,
         settings=task.settings,
+        progress=progress,
     )
 
 

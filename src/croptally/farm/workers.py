@@ -8,6 +8,7 @@ from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack
+from ctypes import c_bool
 from dataclasses import replace
 
 import cv2
@@ -17,6 +18,8 @@ from croptally.core.errors import InputError, needs_extra
 from croptally.farm.job import Outcome, Task, perform
 
 CONNECT_SECONDS = 10
+
+_stopping: c_bool  # in a worker: memory that it shares with its parent
 
 
 def locally(tasks: list[Task], workers: int | None) -> Generator[Outcome]:
@@ -29,14 +32,17 @@ def locally(tasks: list[Task], workers: int | None) -> Generator[Outcome]:
     waiting = [replace(task, threads=threads) for task in reversed(tasks)]
     # A pool for each worker, so that a video that crashes its process takes no other with it.
     running: dict[Future[Outcome], tuple[Task, ProcessPoolExecutor]] = {}
-    with ExitStack() as pools:
+    stopping = spawn.RawValue(c_bool)  # an Event has a lock, which a worker could die holding
+    with ExitStack() as pools, ExitStack() as first:
+        first.callback(setattr, stopping, "value", True)
 
         def new_pool() -> ProcessPoolExecutor:
-            return pools.enter_context(ProcessPoolExecutor(1, spawn, _prepare_worker, (threads,)))
+            pool = ProcessPoolExecutor(1, spawn, _prepare_worker, (threads, stopping))
+            return pools.enter_context(pool)
 
         def start(task: Task, pool: ProcessPoolExecutor) -> None:
             try:
-                running[pool.submit(_until_interrupted, task)] = task, pool
+                running[pool.submit(perform, task, _check_stopping)] = task, pool
             except BrokenProcessPool:
                 start(task, new_pool())
 
@@ -53,7 +59,10 @@ def locally(tasks: list[Task], workers: int | None) -> Generator[Outcome]:
                     yield future.result()
 
 
-def _prepare_worker(threads: int) -> None:
+def _prepare_worker(threads: int, stopping: c_bool) -> None:
+    global _stopping
+    _stopping = stopping
+
     def leave_with_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent
@@ -65,13 +74,10 @@ def _prepare_worker(threads: int) -> None:
     cv2.setNumThreads(threads)
 
 
-def _until_interrupted(task: Task) -> Outcome:
-    """Ctrl-C ends a count, which tidies its folder. An idle worker would print a traceback."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        return perform(task)
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _check_stopping(task: str, done: float, total: float | None) -> None:
+    """End a count between frames. Ctrl-C itself could strike within a lock or a finaliser."""
+    if _stopping.value:
+        raise KeyboardInterrupt
 
 
 def on_cluster(tasks: list[Task], address: str) -> Generator[Outcome]:
