@@ -9,7 +9,7 @@ from croptally.detection.fusion import fused, photo_sides
 from croptally.detection.pyramid import Pyramid, long_sides
 
 CARD = ModelCard(
-    name="n", architecture="swift", stages=("green", "red"), organ_pixels=(12, 40, 140)
+    name="n", architecture="swift", stages=("green", "red"), organ_pixels=(12, 40, 170)
 )
 
 
@@ -19,7 +19,7 @@ class Squares:
     def stage_scores(self, frame, long_side):
         image = frame.rgb(long_side)
         stats = cv2.connectedComponentsWithStats((image[..., 0] > 127).astype(np.uint8))[2][1:]
-        x, y, width, height, _ = stats[(stats[:, 2] >= 12) & (stats[:, 2] <= 140)].T
+        x, y, width, height, _ = stats[(stats[:, 2] >= 12) & (stats[:, 2] <= 170)].T
         boxes = np.c_[x, y, x + width, y + height] * max(frame.size) / max(image.shape)
         return boxes.astype(np.float32), np.tile([0.35, 0.4], (len(boxes), 1))
 
@@ -45,7 +45,7 @@ def test_organs_from_20_to_400_pixels_are_found_whatever_the_resolution(scale):
 
 def test_a_model_that_names_no_sizes_is_searched_at_its_own():
     assert long_sides(CARD.model_copy(update={"organ_pixels": None})) == (640,)
-    assert sorted(long_sides(CARD.model_copy(update={"long_side": 2560}))) == [1280, 1824, 2560]
+    assert sorted(long_sides(CARD.model_copy(update={"long_side": 2560}))) == [1536, 2560]
 
 
 @pytest.mark.parametrize("scale", [1, 1 / 3])

@@ -173,9 +173,10 @@ def test_a_cut_to_another_scene_is_reported_and_both_count(pixels):
 
 
 @either_way
-def test_a_cut_back_to_ground_already_seen_is_no_recount(pixels):
+@pytest.mark.parametrize("start", [320, 560])
+def test_a_cut_back_to_ground_already_seen_is_no_recount(start, pixels):
     scene, other = row(40, 1500, 1), row(10, 400, 2)
-    shots = scene.film(walk(0, 1100)) + other.film(walk(0, 400)) + scene.film(walk(300, 1500))
+    shots = scene.film(walk(0, 1100)) + other.film(walk(0, 400)) + scene.film(walk(start, 1500))
     assert Count(shots, pixels).total == 50
 
 
@@ -192,6 +193,23 @@ def test_a_far_row_counts_once_or_is_left_out(pixels):
     assert len(nearest.confirmed) <= 30
     measured = [track.depth for track in both.survey.counted]
     assert np.median(np.abs(np.log(measured / depths[both.organs]))) < 0.15
+
+
+@either_way
+def test_a_row_behind_a_gap_is_left_out(pixels):
+    near = np.vstack([row(24, 1000, 1).points, row(12, 500, 3).points + [2300, 0]])
+    far = row(10, 300, 2).points * 2 + [1350, 0]
+    scene = Scene(np.vstack([near, far]), np.repeat([1, 2], [36, 10]), side=30, wall_depth=3)
+    count = Count(scene.film(walk(0, 2800, speed=20), 0.01), pixels)
+    assert count.has_each_once(36)
+    assert len(count.survey.behind) == 10
+
+
+@either_way
+def test_a_row_that_follows_a_close_up_is_counted(pixels):
+    near, far = row(6, 200, 1).points, row(50, 1600, 2).points * 3 + [300, 0]
+    scene = Scene(np.vstack([near, far]), np.repeat([1, 3], [6, 50]), side=40, wall_depth=4)
+    assert Count(scene.film(walk(0, 5100, speed=40), 0.01), pixels).has_each_once(56)
 
 
 @either_way

@@ -175,11 +175,11 @@ def test_a_nearer_leafs_flow_is_not_believed_however_unsure_the_organs_place(pla
 def test_a_farther_layer_becomes_the_row_only_if_it_looks_no_smaller(side, is_the_row):
     def layer(side, inverse_depth):
         organs = np.zeros(5, ORGAN)
-        organs["box"], organs["merit"], organs["point"][:, 2] = (0, 0, side, side), 2, inverse_depth
-        return organs
+        organs["box"], organs["merit"] = (0, 0, side, side), 2
+        return organs, np.full(5, inverse_depth)
 
     unit, inverse_depth = Unit(), 0.4
-    assert unit.change(layer(60, 1), 0.1) == 1
-    for _ in range(5):
-        inverse_depth /= unit.change(layer(side, inverse_depth), 0.1)
-    assert inverse_depth == pytest.approx(1 if is_the_row else 0.42, abs=0.02)
+    assert unit.change(*layer(60, 1), 1.0, 1).factor == 1
+    for keyframe in range(2, 7):
+        inverse_depth /= unit.change(*layer(side, inverse_depth), 0.1, keyframe).factor
+    assert inverse_depth == pytest.approx(1 if is_the_row else 0.4, abs=0.02)

@@ -16,21 +16,25 @@ from croptally.core.frames import ArrayFrame, Frame
 
 # At this long side, an organ of 20 pixels in a 1080p frame is still large enough to be found.
 FINEST_LONG_SIDE = 1280
-LEVELS = 3
+COARSE_ZOOM = 1.2  # of the least side, and as far as training enlarges
 MOST_ENLARGEMENT = 3
 
 # From a frame and a long side to boxes (n, 4) in the frame's pixels, and scores (n, stages).
 Search = Callable[[Frame, int], tuple[Array, Array]]
 
 
+def side_range(card: ModelCard) -> tuple[float, int]:
+    """The least and the most long side that suit a model. They are an octave apart or more."""
+    finest = max(card.long_side, FINEST_LONG_SIDE)
+    return min(card.long_side, finest / 2), finest
+
+
 def long_sides(card: ModelCard) -> tuple[int, ...]:
     """The sizes at which a model searches video, in their order. Another maker's model has one."""
     if not card.organ_pixels:
         return (card.long_side,)
-    finest = max(card.long_side, FINEST_LONG_SIDE)
-    sides = np.geomspace(min(card.long_side, finest / 2), finest, LEVELS)
-    coarse, middle, fine = map(network_side, sides)
-    return middle, coarse, fine
+    least, most = side_range(card)
+    return network_side(most), network_side(COARSE_ZOOM * least)
 
 
 def network_side(side: float) -> int:
@@ -52,16 +56,17 @@ def look(search: Search, frame: Frame, side: int, mirrored: bool) -> tuple[Array
 
 class Pyramid:
     """A detector for one piece of footage. Successive frames take the sizes in turn, and every
-    other one is mirrored."""
+    other round is mirrored."""
 
     def __init__(self, search: Search, card: ModelCard) -> None:
         self._search, self._card = search, card
-        self._looks = zip(itertools.cycle(long_sides(card)), itertools.cycle((False, True)))
+        self._looks = itertools.cycle(itertools.product((False, True), long_sides(card)))
 
     def __call__(self, frame: Frame) -> Detections:
         """A box's score is for all stages together, so doubt between two hides no organ."""
         if self._card.organ_pixels:
-            boxes, scores = look(self._search, frame, *next(self._looks))
+            mirrored, side = next(self._looks)
+            boxes, scores = look(self._search, frame, side, mirrored)
         else:
             boxes, scores = self._search(frame, self._card.long_side)
         return Detections(boxes, scores.sum(1).clip(0, 1), scores.argmax(1))

@@ -13,7 +13,7 @@ from croptally.tracking.map.pose import Similarity
 from croptally.tracking.map.settings import MapSettings
 
 # Frames between keyframes: until a viewpoint has had enough looks, and from then on.
-KEYFRAME_GAP, RESTING_KEYFRAME_GAP = 11, 30
+KEYFRAME_GAP, RESTING_KEYFRAME_GAP = 17, 30
 ENOUGH_LOOKS = 6
 TOO_FAST = 0.2  # of the frame, in one frame
 TEXTURED_CORNERS = 20

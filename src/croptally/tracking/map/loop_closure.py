@@ -18,7 +18,6 @@ from croptally.tracking.map.window import Window
 
 VISITS = 2  # earlier visits compared with each keyframe
 SEARCHED_AT_ONCE = 10
-SEARCH_ROUNDS = 2
 YOUNG_SIGHTINGS = 3
 # How far dead reckoning may be off, in frame lengths: at once, for each one travelled, and at most.
 BASE_DRIFT, DRIFT_RATE, MAX_DRIFT = 0.01, 0.05, 0.3
@@ -29,6 +28,7 @@ class LoopClosure:
         self._atlas, self._window = atlas, window
         self._views = Views()
         self._search: deque[View] = deque()  # still to be tried, since the map was lost
+        self._round = 0  # how many views the search tries, each of them twice
         self.visit: Pose | None = None  # of the stored view that last showed this ground
         self._tried_at = self._fixed_at = 0.0  # on the views' odometer
 
@@ -53,7 +53,13 @@ class LoopClosure:
         return novelty
 
     def start_search(self) -> None:
-        self._search = deque(self._views.end_stretch() * SEARCH_ROUNDS)
+        views = self._views.end_stretch()
+        self._search, self._round = deque(views * 2), len(views)
+
+    @property
+    def urgent(self) -> bool:
+        """Whether some view is yet to be tried. Organs that pass meanwhile may count twice."""
+        return len(self._search) > self._round
 
     def find(
         self, organs: Array, sightings: Sightings, picture: Picture | None, pose: Pose
@@ -90,9 +96,10 @@ class LoopClosure:
                 self._window.relocate(view.camera, found.motion.pose)
             self.visit = self.visit or view.pose
             organs = self._joined(organs, found, rows, sightings)
-            if not connected:
+            if not connected:  # a nearer view may show the rest of these organs
                 self._search.clear()
-                break
+                self._tried_at = -np.inf
+                return self.find(organs, sightings, picture, pose)
         return organs, pose
 
     def _organs_of(self, view: View, organs: Array) -> tuple[Array, Array, Array]:

@@ -43,6 +43,8 @@ OCCLUDED_SHARE: Annotated[float, Range(0.08, 0.3)] = 0.15
 ROW_THICKNESSES: Annotated[float, Range(3.0, 6.0)] = 4.0
 MIN_NEXT_ROW_DEPTH: Annotated[float, Range(1.3, 1.8)] = 1.45
 MAX_NEXT_ROW_DEPTH: Annotated[float, Range(2.0, 3.2)] = 2.6
+# How far the camera may travel past a gap in the row, through which only farther organs show.
+LONGEST_GAP: Annotated[float, Range(1.5, 5.0)] = 3.0
 
 # The verdict
 

@@ -38,6 +38,11 @@ def relocalise(
         moved, seen = follow_far(*pictures, points, guess) if guess else (points, None)
         if seen is None and len(known) < MIN_SHARED and (jump := recognise(*pictures)):
             moved, seen = follow_far(*pictures, points, jump)
+        if seen is None and guess is None:
+            # Among many like fruit, features pair wrongly. The boxes then suggest, and flow checks.
+            found = relocalise(organs, reliable, None, None, drift, sightings, perspective)
+            if found:
+                moved, seen = follow_far(*pictures, points, found.motion.similarity)
         if seen:
             traces = (moved - points) / max(pictures[0].size)
         elif len(known) < MIN_SHARED:
@@ -52,7 +57,9 @@ def relocalise(
     found = align(organs, reliable, traces, None, prior, sightings)
     if seen:
         # Rows of like fruit can fool flow, so where there are organs to ask, they must agree.
-        believed = found.share >= MIN_SHARE_WITH_FLOW or found.expected < MIN_CONSTELLATION
+        # A search tries so many views that even a few organs must.
+        too_few = guess is not None and found.expected < MIN_CONSTELLATION
+        believed = found.share >= MIN_SHARE_WITH_FLOW or too_few
     elif found.share < MIN_SHARE:
         believed = False
     elif guess:

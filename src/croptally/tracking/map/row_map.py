@@ -72,6 +72,7 @@ class RowMap:
             self._camera = Camera(self.settings, self._conditions, frame)
             self._route, self._scenery = Route(frame.size), Scenery(frame.size)
         camera = self._camera
+        frame.due |= self._loop_closure.urgent
         detections = look() if camera.see(frame, self._route.looks) else None
         if detections is not None:
             self._long_sides.rotate(-1)
@@ -104,7 +105,8 @@ class RowMap:
         route.correct(pose)
         lost = lost[~np.isin(lost["id"], organs["id"])]  # some may have been found again at once
         organs = self._without_twins(organs)
-        motion = motion.rescaled(self._adjust(organs, frame, travel))
+        change = self._adjust(organs, frame, travel)
+        motion = motion.rescaled(change.factor)
         if route.enter_viewpoint():
             verdict.close_viewpoint(organs)
         if followed:
@@ -114,7 +116,11 @@ class RowMap:
         suited = verdict.suitability(organs, frame.size, self._long_sides)[:, 0]
         verdict.note_look(organs, sightings, suited, travel, camera.frames_since(frame))
         metres = box_depths(frame, detections)
-        self._depths.note(organs, motion, np.append(metres[kept], np.nan), travel)
+        own_metres = np.append(metres[kept], np.nan)[organs["sighting"]]
+        change = self._depths.change(organs, own_metres, travel, self._keyframes) or change
+        if change.since:
+            self._bring_forward(change, organs, lost)
+        self._depths.note(organs, motion, own_metres)
         route.note_look(organs, self._window.on_map(organs["point"]))
         seen = organs["sighting"] >= 0
         organs["last_seen"][seen] = self._keyframes
@@ -196,18 +202,24 @@ class RowMap:
             self.atlas.merge(organs[row], organs[successor])
         return np.delete(organs, old[chosen])
 
-    def _adjust(self, organs: Array, frame: Frame, travel: float) -> float:
-        """Refine the window. Returns the inverse depth that has become the unit."""
+    def _adjust(self, organs: Array, frame: Frame, travel: float) -> rows.Change:
+        """Refine the window, and keep its unit of depth at the row."""
         scenery = self._scenery.landmarks
         if self._window.due:
             expected = np.append(rows.inverse_depth_by_size(organs), scenery["point"][:, 2])
             self._window.adjust([organs, scenery], expected)
             centre_boxes(organs, frame.size)
-        factor = self._unit.change(organs, travel)
+        change = self._unit.change(organs, rows.by_parallax(organs), travel, self._keyframes)
         for landmarks in organs, scenery:
-            rescale(landmarks, factor)
-        self._window.rescale(factor)
-        return factor
+            rescale(landmarks, change.factor)
+        self._window.rescale(change.factor)
+        return change
+
+    def _bring_forward(self, change: rows.Change, *in_hand: Array) -> None:
+        stored = self.atlas.organs
+        for organs in stored, *in_hand:
+            rows.bring_forward(organs, change)
+        self.atlas.put(stored)
 
     def _enter_new(self, organs: Array, sightings: Sightings) -> Array:
         columns = sightings.unclaimed(organs, verdict.BIRTH_MERIT)

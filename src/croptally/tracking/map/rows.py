@@ -1,5 +1,7 @@
 """Which row an organ hangs in. The unit of depth keeps the nearest row at 1."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from croptally.core.boxes import Array, areas
@@ -9,43 +11,64 @@ from croptally.tracking.map.motion import Motion
 
 KNOWN_DEVIATION, DEPTH_CAMERA_DEVIATION = 0.2, 0.02  # of an inverse depth
 LAYER = 0.7  # organs at least this near, as a share of the nearest ones, set the unit
-# The unit settles at these rates a frame length: while the row is in view, and while only a
-# farther one is, as through a gap between plants.
-SETTLING, SETTLING_IN_A_GAP = 15.0, 0.1
+SETTLING = 15.0  # of the unit, for each frame length of travel
 SETTLED_COURSE = 0.4  # in row depths
 
 
+class Change(NamedTuple):
+    factor: float = 1.0  # the inverse depth that becomes 1
+    since: int | None = None  # the keyframe from which the row was mistaken for a farther one
+
+
 class Unit:
-    """Keeps the row at an inverse depth of 1, even through a gap that shows a farther one."""
+    """Keeps the row at an inverse depth of 1, even through a gap that shows a farther one.
+
+    A gap is shorter than the row before it. A longer one was the row itself, after a close-up.
+    """
 
     def __init__(self) -> None:
         self._side = 0.0  # of the row's usual organ when it was last in view, in pixels
+        self._row_travel = self._gap_travel = 0.0
+        self._last_in_view = 0  # the keyframe
 
-    def change(self, organs: Array, travel: float) -> float:
-        """The inverse depth that should become 1, given the organs now seen."""
-        sure = organs[_measured(organs) & (organs["merit"] >= 1)]
-        if not (front := _front(sure["point"][:, 2])):
-            return 1.0
-        side = float(np.median(areas(sure["box"][sure["point"][:, 2] > LAYER * front]))) ** 0.5
+    def change(self, organs: Array, inverse_depth: Array, travel: float, keyframe: int) -> Change:
+        """Follow the organs now seen. An inverse depth that is not known is NaN."""
+        if not (layer := _nearest_layer(organs, inverse_depth)):
+            return Change()
+        front, side = layer
         # Parallax can lose its scale between two plants, but a farther row also looks smaller.
-        in_a_gap = front < LAYER and side < self._side * front**0.5
-        if not in_a_gap:
-            self._side = side
-        return _settled(front, travel, in_a_gap)
+        if front >= LAYER or side >= self._side * front**0.5:
+            self._row_travel += travel
+            change = Change(max(front ** min(1.0, SETTLING * travel), LAYER))
+        elif self._gap_travel + travel > min(self._row_travel, parameters.LONGEST_GAP):
+            change = Change(front, self._last_in_view + 1)
+        else:
+            self._gap_travel += travel
+            return Change()
+        self._side, self._gap_travel, self._last_in_view = side, 0.0, keyframe
+        return change
 
 
-def _front(inverse_depth: Array) -> float | None:
-    """The inverse depth of the nearest layer of these organs, if they are enough to tell."""
-    if len(inverse_depth) < 3:
+def _nearest_layer(organs: Array, inverse_depth: Array) -> tuple[float, float] | None:
+    """Its inverse depth and its usual organ's side, if the sure organs are enough to tell."""
+    sure = np.flatnonzero((inverse_depth > 0) & (organs["merit"] >= 1))
+    if len(sure) < 3:
         return None
-    inverse_depth = np.sort(inverse_depth)
-    layer = inverse_depth[inverse_depth > LAYER * inverse_depth[-2 - len(inverse_depth) // 10]]
-    return float(layer[len(layer) // 2])
+    nearest = np.sort(inverse_depth[sure])[-2 - len(sure) // 10]
+    layer = sure[inverse_depth[sure] > LAYER * nearest]
+    front = np.sort(inverse_depth[layer])[len(layer) // 2]
+    return float(front), float(np.median(areas(organs["box"][layer]))) ** 0.5
 
 
-def _settled(front: float, travel: float, in_a_gap: bool) -> float:
-    rate = SETTLING_IN_A_GAP if in_a_gap else SETTLING
-    return max(front ** min(1.0, rate * travel), LAYER)
+def by_parallax(organs: Array) -> Array:
+    """The inverse depth of each organ now seen; NaN where the camera has not moved enough."""
+    known = (organs["sighting"] >= 0) & (organs["covariance"][:, 2, 2] < KNOWN_DEVIATION**2)
+    return np.where(known, organs["point"][:, 2], np.nan)
+
+
+def bring_forward(organs: Array, change: Change) -> None:
+    """Put right the depths that were gathered while the row was taken for a farther one."""
+    organs["depths"][organs["last_seen"] >= change.since, :, 1] /= change.factor
 
 
 def inverse_depth_by_size(organs: Array) -> Array:
@@ -66,18 +89,25 @@ class Depths:
 
     def __init__(self) -> None:
         self._course = np.zeros(3)  # the latest travel, on the camera's axes
-        self._row_metres = np.nan  # by a depth camera
+        self._row_metres, self._unit = np.nan, Unit()  # by a depth camera
 
-    def note(self, organs: Array, motion: Motion, metres: Array, travel: float) -> None:
-        """`metres` are a depth camera's, by sighting and then NaN. They replace parallax."""
+    def change(self, organs: Array, metres: Array, travel: float, keyframe: int) -> Change | None:
+        """Follow the row by a depth camera's `metres`, one for each organ. None without one."""
+        if not self._row_metres > 0:
+            if not (layer := _nearest_layer(organs, 1 / metres)):
+                return None
+            self._row_metres = 1 / layer[0]
+        change = self._unit.change(organs, self._row_metres / metres, travel, keyframe)
+        self._row_metres /= change.factor
+        return change
+
+    def note(self, organs: Array, motion: Motion, metres: Array) -> None:
+        """A depth camera's `metres` replace parallax, where they are not NaN."""
         lens = motion.perspective**0.5
         step = motion.pose[:3, 3] * [lens, lens, 1]
         self._course = self._course * np.exp(-np.linalg.norm(step)) + step
-        points, metres = organs["point"].copy(), metres[organs["sighting"]]
-        weights = _measured(organs) / (organs["covariance"][:, 2, 2] + 0.05**2)
-        if nearest := _front(1 / metres[(metres > 0) & (organs["merit"] >= 1)]):
-            row = self._row_metres if self._row_metres > 0 else 1 / nearest
-            self._row_metres = row / _settled(nearest * row, travel, nearest * row < LAYER)
+        points = organs["point"].copy()
+        weights = np.isfinite(by_parallax(organs)) / (organs["covariance"][:, 2, 2] + 0.05**2)
         told = (measured := self._row_metres / metres) > 0
         points[told, 2], weights[told] = measured[told], DEPTH_CAMERA_DEVIATION**-2
         inverse_depth = points[:, 2]
@@ -108,7 +138,3 @@ def are_behind(organs: Array) -> Array:
     thickness = np.quantile(np.abs(own), 0.75) if len(own) >= 5 else np.inf
     limit = min(parameters.ROW_THICKNESSES * thickness, np.log(parameters.MAX_NEXT_ROW_DEPTH))
     return may_be_behind(organs) & (logarithms > limit)
-
-
-def _measured(organs: Array) -> Array:
-    return (organs["sighting"] >= 0) & (organs["covariance"][:, 2, 2] < KNOWN_DEVIATION**2)

@@ -7,7 +7,7 @@ from croptally.core.settings import Settings, Share
 class MapSettings(Settings):
     # The detector runs when the view has moved by this share of the frame. Lower it for organs
     # that show only briefly between leaves; raise it for speed.
-    keyframe_travel: Share = 0.12
+    keyframe_travel: Share = 0.18
     # Look at every frame: right where detections come from a file and cost nothing.
     every_frame: bool = False
     # Leave out the organs that parallax places in a row behind the nearest one.
