@@ -207,9 +207,11 @@ def test_a_row_behind_a_gap_is_left_out(pixels):
 
 @either_way
 def test_a_row_that_follows_a_close_up_is_counted(pixels):
-    near, far = row(6, 200, 1).points, row(50, 1600, 2).points * 3 + [300, 0]
-    scene = Scene(np.vstack([near, far]), np.repeat([1, 3], [6, 50]), side=40, wall_depth=4)
-    assert Count(scene.film(walk(0, 5100, speed=40), 0.01), pixels).has_each_once(56)
+    near, far = row(12, 300, 1).points, row(50, 1600, 2).points * 2 + [700, 0]
+    scene = Scene(np.vstack([near, far]), np.repeat([1, 2], [12, 50]), side=40, wall_depth=4)
+    count = Count(scene.film(walk(-200, 3900, speed=30), 0.01), pixels)
+    assert count.has_each_once(62)
+    assert np.quantile([track.depth or 1 for track in count.survey.counted], 0.9) < 1.2
 
 
 @either_way
