@@ -12,12 +12,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.harness import print_table, walks
+from benchmarks.harness import ffmpeg, print_table, walks
 from benchmarks.noise import spoil, write_rows
 from benchmarks.scoring import score_count
 from croptally import count
 
 FAULTS = "missed", "duplicates", "false"
+# Under half as bright, with glare in the shadows, out of focus, and with a sensor's noise.
+DIM = "lutyuv=y=28+(val-16)*0.4:u=128+(val-128)*0.4:v=128+(val-128)*0.4,gblur=2.5,noise=c0s=4:c0f=t"
 
 
 def score(truth, footage, **options):
@@ -25,6 +27,15 @@ def score(truth, footage, **options):
         seen = count(footage, out=out, **options).result.footage
         found = score_count(truth, Path(out, "tracks.txt"))
     return {**found, "keyframes": seen.keyframes, "frames": seen.frames}
+
+
+def dimmed(video):
+    """Made on first use."""
+    path, draft = video.with_name("dim.mp4"), video.with_name(".dim.mp4")
+    if not path.exists():
+        ffmpeg("-i", video, "-vf", DIM, "-preset", "veryfast", "-crf", 23, draft)
+        draft.rename(path)
+    return path
 
 
 def grape_score(truth, seed):
@@ -59,6 +70,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1, help="of the first walk, or of the noise")
     parser.add_argument("--model", help="stage accuracy needs one trained on laboro-tomato")
     parser.add_argument("--every-frame", action="store_true", help="as count's option")
+    parser.add_argument("--dim", action="store_true", help="as if filmed in a dim greenhouse")
     arguments = parser.parse_args()
     shared, seed = arguments.shared, arguments.seed
     if arguments.data == "grapes":
@@ -68,9 +80,8 @@ def main():
     scores, model = {}, arguments.model
     for gait, walk in walks(shared, seed).items():
         boxes = {"model": model} if model else {"detections": walk / "det.txt"}
-        scores[gait] = score(
-            walk / "gt.txt", walk / "walk.mp4", every_frame=arguments.every_frame, **boxes
-        )
+        video = dimmed(walk / "walk.mp4") if arguments.dim else walk / "walk.mp4"
+        scores[gait] = score(walk / "gt.txt", video, every_frame=arguments.every_frame, **boxes)
     show("walk", scores)
 
 

@@ -9,11 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import CROPTALLY, distinct_copies, measure, print_table
+from benchmarks.harness import CROPTALLY, distinct_copies, measure, print_table, simulated_rows
 from croptally import Detector, count
-from croptally.simulation.writing import RowSettings, simulate
-
-DIFFERENT_ROWS = 4
 
 
 def main():
@@ -24,10 +21,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        rows = [
-            simulate(folder / f"row-{seed}", RowSettings(seconds=options.seconds, seed=seed)).video
-            for seed in range(DIFFERENT_ROWS)
-        ]
+        rows = simulated_rows(folder, seconds=options.seconds)
         videos = distinct_copies(rows, folder / "videos", options.videos)
 
         detector = Detector(options.model)

@@ -12,9 +12,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from benchmarks.walks import GAITS, make_walk
+from croptally import RowSettings, simulate
 from croptally.cli.display import print_table as print_table
 
 CACHE = Path(os.environ.get("CROPTALLY_BENCHMARK_CACHE", "walks"))
+DIFFERENT_ROWS = 8
 CROPTALLY = (sys.executable, "-m", "croptally")
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for peers that import ONNX Runtime themselves
@@ -37,6 +39,12 @@ def walks(shared, first_seed=1, gaits=GAITS):
 
 def ffmpeg(*words):
     subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
+
+
+def simulated_rows(folder, **settings):
+    """The videos of a few different rows."""
+    rows = {str(seed): RowSettings(seed=seed, **settings) for seed in range(DIFFERENT_ROWS)}
+    return [simulate(folder / name, row).video for name, row in rows.items()]
 
 
 def distinct_copies(videos, folder, number):

@@ -19,16 +19,16 @@ from urllib.request import urlopen
 import psutil
 from playwright.sync_api import sync_playwright
 
-from benchmarks.harness import distinct_copies, print_table
+from benchmarks.harness import distinct_copies, print_table, simulated_rows
 from benchmarks.review import open_chromium
-from croptally import RowSettings, count, count_farm, open_farm, simulate
+from croptally import count, count_farm, open_farm
 from croptally.core.files import write_csv
 from croptally.farm import store
+from croptally.farm.counting import TASK
 from croptally.farm.records import Filming, Part, Pick
 from croptally.farm.rows import Rows
 
 HOUSES = {"North": "Roma", "East": "Roma", "South": "Piccolo", "West": "Piccolo"}
-DIFFERENT_ROWS = 8
 SETTLING_SECONDS = 5  # in which the server writes the table and the overview again
 FIRST_DAY = datetime.date(2026, 3, 2)
 
@@ -120,10 +120,22 @@ def open_page(browser, url, name, server_cpu):
 
     def show():
         page.goto(url)
-        page.locator(".ranking tbody tr").first.wait_for()
+        # A locator would look only every half second.
+        page.wait_for_function("() => document.querySelector('.ranking tbody tr')?.offsetHeight")
 
     with page:
         return timed(name, show, cpu)
+
+
+def week_times(name, add, folder):
+    """In all, and outside the counting itself, whose time drifts with the computer's speed."""
+    moments = []
+
+    def note(task, done, total):
+        moments.extend([time.perf_counter()] * (task == TASK))
+
+    _, seconds, cpu = whole = timed(name, partial(add, folder, progress=note))
+    return whole, ("of it, not counting", f"{float(seconds) - moments[-1] + moments[0]:.2f}", cpu)
 
 
 def main():
@@ -133,12 +145,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, week = Path(name, "farm"), Path(name, "week")
-        rows = [
-            simulate(
-                Path(name, str(seed)), RowSettings(seconds=1, size=(480, 270), seed=seed)
-            ).video
-            for seed in range(DIFFERENT_ROWS)
-        ]
+        rows = simulated_rows(Path(name), seconds=1, size=(480, 270))
         make_season(folder, count(rows[0], "tomato").result, options.rows, options.weeks)
         table = app_times(folder)
         store._parse.cache_clear()
@@ -148,8 +155,8 @@ def main():
         write_csv(sheet := week / "rows.csv", ("video", "house", "row", "side", "date"), lines)
         add = partial(count_farm, week, model="tomato", sheet=sheet)
         table += [
-            timed(f"{len(videos)} videos into a new farm", partial(add, Path(name, "new"))),
-            timed("the same videos into the season", partial(add, folder)),
+            *week_times(f"{len(videos)} videos into a new farm", add, Path(name, "new")),
+            *week_times("the same videos into the season", add, folder),
         ]
     print_table((f"{options.rows * 2 * options.weeks:,} filmings", "seconds", "CPU seconds"), table)
     print("Targets: the page in under a second, and a new week for the cost of its own counting.")

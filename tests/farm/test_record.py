@@ -20,7 +20,7 @@ from croptally.farm import inputs, plan, version_1
 from croptally.farm.counting import count_waiting
 from croptally.farm.dates import day_on_the_farm
 from croptally.farm.edits import Label, label
-from croptally.farm.runs import changing
+from croptally.farm.runs import changing, read_record
 from tests.farm.videos import NAMES, other, table, tag
 from tests.runs.disc_row import write_model, write_video
 
@@ -30,6 +30,17 @@ REJECT = {"action": "reject", "organs": [1]}
 
 def without_paths():
     return [{name: cell for name, cell in line.items() if name != "video"} for line in table()]
+
+
+def test_a_correction_of_a_past_week_is_taken_in_unless_its_run_is_left_unchecked(farm):
+    Path("rows.csv").write_text(SHEET.replace("2,2026-06-01", "1,2026-06-08"), "utf-8")
+    season = farm(sheet="rows.csv").season
+    assert season.past == ["north_row 1"]
+    for name in "north_row 1", "south_row 1":
+        correct(f"out/{name}", REJECT)
+    for unchecked, reviewed in (season.past, 1), ((), 2):
+        filmings = read_record(Path("out"), unchecked).listed
+        assert sum(filming.count.reviewed for filming in filmings) == reviewed
 
 
 @pytest.mark.parametrize("change", ["rename", "move", "copy", "delete"])

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,10 +19,13 @@ from croptally.runs.records import Result
 from croptally.runs.run import Run, Tally, open_run
 
 
-def read_record(folder: Path) -> Record:
-    """The record, with the corrections and counts that were made since it was stored."""
+def read_record(folder: Path, unchecked: Collection[str] = ()) -> Record:
+    """The record, with the corrections and counts that were made since it was stored.
+
+    The runs named in `unchecked` are taken to be as they were.
+    """
     record = store.load(folder)
-    if news := _news(folder, record):
+    if news := _news(folder, record, unchecked):
         with store.editing(folder) as record:
             _take_in(folder, record, news)
     return record
@@ -97,11 +100,13 @@ def _counted_by(result: Result) -> str:
     return digest_of([json.dumps(facts, sort_keys=True)])
 
 
-def _news(folder: Path, record: Record) -> dict[str, Filming | str | None]:
+def _news(
+    folder: Path, record: Record, unchecked: Collection[str] = ()
+) -> dict[str, Filming | str | None]:
     """By name, each run that is new or changed, why it cannot be read, or None if it is gone."""
     news: dict[str, Filming | str | None] = {}
     here = os.listdir(folder) if folder.is_dir() else ()  # noqa: PTH208 (paths are slow to make)
-    for name in sorted({*here, *record.filmings}):
+    for name in sorted({*here, *record.filmings}.difference(unchecked)):
         known = record.filmings.get(name)
         stamp = _stamp(f"{folder}/{name}")
         if stamp == (known.run.stamp if known and known.run else None):

@@ -94,6 +94,12 @@ class Season:
         return {key: visits[0] for key, visits in self.visits.items()}
 
     @cached_property
+    def past(self) -> list[str]:
+        """The names of the filmings of every visit but each row's latest."""
+        earlier = (visit for visits in self.visits.values() for visit in visits[1:])
+        return [filming.name for visit in earlier for side in visit.sides for filming in side]
+
+    @cached_property
     def current(self) -> dict[RowKey, Visit]:
         """The latest visits that stand for their rows: those that are whole, and not too old."""
         current = {}

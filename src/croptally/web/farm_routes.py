@@ -96,10 +96,11 @@ def farm_routes(space: Workspace) -> APIRouter:
 
     last = Farm(Season(folder, Record()))
 
-    def current() -> Farm:
+    def current(quick: bool = False) -> Farm:
         """With the figures that were worked out before, unless the record has changed since."""
         nonlocal last
-        farm, record = last, read_record(folder) if store.is_farm_folder(folder) else Record()
+        farm, unchecked = last, last.season.past if quick else ()
+        record = read_record(folder, unchecked) if store.is_farm_folder(folder) else Record()
         if record != farm.season.record:
             last = farm = Farm(Season(folder, record))
         return farm
@@ -118,10 +119,12 @@ def farm_routes(space: Workspace) -> APIRouter:
         return {each.name: space.id_of(folder / each.name) for each in lines}
 
     @routes.get("")
-    def get_farm(afterwards: BackgroundTasks) -> FarmState:
-        farm = current()
+    def get_farm(afterwards: BackgroundTasks, quick: bool = False) -> FarmState:
+        """With `quick`, only each row's latest runs are checked for new corrections."""
+        farm = current(quick)
         now = farm.season
-        afterwards.add_task(_write_files, farm)
+        if not quick:
+            afterwards.add_task(_write_files, farm)
         return FarmState(
             summary=farm.summary,
             runs=ids([line for row in farm.summary.rows for line in row.filmings]),

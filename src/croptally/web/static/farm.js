@@ -1,5 +1,5 @@
 // The first page: the farm's week. Videos come in at the top, and the figures follow.
-import { download, MAX_GIGABYTES, watch } from "./api.js";
+import { download, get, MAX_GIGABYTES, watch } from "./api.js";
 import { action, h, list, plural } from "./dom.js";
 import { forecastCard, picksCard } from "./farm-harvest.js";
 import { addVideos, countWaiting, intakeCard, isFarmJob } from "./farm-intake.js";
@@ -7,7 +7,7 @@ import { plotsCard } from "./farm-plots.js";
 import { rowsCard } from "./farm-rows.js";
 import { calibrationDialog, rowsDialog, ruleDialog } from "./farm-setup.js";
 import { doubtsCard, totalsCard, trendCard } from "./farm-totals.js";
-import { getFarm } from "./first-look.js";
+import { firstLook } from "./first-look.js";
 import { onDrop, VIDEO_TYPES } from "./home.js";
 import { jobList, jobs } from "./jobs.js";
 
@@ -17,9 +17,9 @@ const REFRESH_MS = 3000; // while videos are being counted
 class FarmStore extends EventTarget {
   #asked = 0;
 
-  async refresh() {
+  async refresh(answer = get("/farm")) {
     const ticket = ++this.#asked;
-    const state = await getFarm();
+    const state = await answer;
     if (ticket !== this.#asked) return;
     Object.assign(this, state);
     this.dispatchEvent(new Event("change"));
@@ -38,7 +38,7 @@ class FarmStore extends EventTarget {
 
 export async function farmPage(signal) {
   const farm = new FarmStore();
-  await farm.refresh();
+  await farm.refresh(firstLook());
   if (signal.aborted) return {};
   if (!location.hash && farm.has_only_counts) location.replace("#/");
   document.title = `${farm.summary.name} · croptally`;
@@ -71,6 +71,7 @@ export async function farmPage(signal) {
     h("div.row.between", {}, h("h1", {}, farm.summary.name), tools),
     drop, jobList(signal, (job) => isFarmJob(job) && job.state !== "done"), waitingLine(farm, signal),
     intakeCard(farm), warnings, figures, Object.values(dialogs));
+  refresh();
   return { element, show: onDrop(signal, (waiting) => addVideos(waiting.splice(0))) };
 }
 
