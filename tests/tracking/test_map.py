@@ -197,7 +197,7 @@ def test_a_far_row_counts_once_or_is_left_out(pixels):
 
 @either_way
 def test_a_row_behind_a_gap_is_left_out(pixels):
-    near = np.vstack([row(24, 1000, 1).points, row(12, 500, 3).points + [2300, 0]])
+    near = np.vstack([row(24, 1000, 1).points, row(12, 500, 3).points + np.array([2300, 0])])
     far = row(10, 300, 2).points * 2 + [1350, 0]
     scene = Scene(np.vstack([near, far]), np.repeat([1, 2], [36, 10]), side=30, wall_depth=3)
     count = Count(scene.film(walk(0, 2800, speed=20), 0.01), pixels)
