@@ -7,8 +7,8 @@ from operator import call
 from croptally.core.boxes import Size
 from croptally.core.cores import usable_cores
 
-_MAX_FRAMES_AHEAD = 12
-_MAX_BYTES_AHEAD = 64 * 2**20
+_MAX_FRAMES_AHEAD = 24  # more than lie between two keyframes, so that decoding goes on during one
+_MAX_BYTES_AHEAD = 144 * 2**20
 _MAX_THREADS = 8  # each holds frames in memory, and more than this only wait for the counting
 
 
