@@ -29,7 +29,7 @@ from croptally.farm.records import Filming, Part, Pick
 from croptally.farm.rows import Rows
 
 HOUSES = {"North": "Roma", "East": "Roma", "South": "Piccolo", "West": "Piccolo"}
-SETTLING_SECONDS = 5  # in which the server writes the table and the overview again
+SETTLING_SECONDS = 5  # in which the page and the server finish what they do afterwards
 FIRST_DAY = datetime.date(2026, 3, 2)
 
 
@@ -95,7 +95,6 @@ def app_times(folder):
             with store.editing(folder) as record:
                 record.picks.popitem()
             table.append(open_page(browser, url, "the same, after a change", cpu))
-            time.sleep(SETTLING_SECONDS)
             for name, path in ("the forecast", "forecast"), ("the Excel file", "farm.xlsx"):
                 table.append(timed(name, partial(read, f"{url}api/farm/{path}"), cpu))
         finally:
@@ -124,7 +123,9 @@ def open_page(browser, url, name, server_cpu):
         page.wait_for_function("() => document.querySelector('.ranking tbody tr')?.offsetHeight")
 
     with page:
-        return timed(name, show, cpu)
+        times = timed(name, show, cpu)
+        time.sleep(SETTLING_SECONDS)
+    return times
 
 
 def week_times(name, add, folder):
