@@ -173,7 +173,7 @@ def test_a_cut_to_another_scene_is_reported_and_both_count(pixels):
 
 
 @either_way
-@pytest.mark.parametrize("start", [320, 560])
+@pytest.mark.parametrize("start", [300, 320, 560])
 def test_a_cut_back_to_ground_already_seen_is_no_recount(start, pixels):
     scene, other = row(40, 1500, 1), row(10, 400, 2)
     shots = scene.film(walk(0, 1100)) + other.film(walk(0, 400)) + scene.film(walk(start, 1500))
