@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from croptally import correct, count_farm, open_farm, open_run
 from croptally.core.errors import CroptallyError
-from croptally.farm import inputs, plan, version_1
+from croptally.farm import inputs, plan, runs, version_1
 from croptally.farm.counting import count_waiting
 from croptally.farm.dates import day_on_the_farm
 from croptally.farm.edits import Label, label
@@ -41,6 +41,18 @@ def test_a_correction_of_a_past_week_is_taken_in_unless_its_run_is_left_unchecke
     for unchecked, reviewed in (season.past, 1), ((), 2):
         filmings = read_record(Path("out"), unchecked).listed
         assert sum(filming.count.reviewed for filming in filmings) == reviewed
+
+
+def test_a_count_checks_a_past_week_once_and_its_table_has_the_correction(farm, monkeypatch):
+    Path("rows.csv").write_text(SHEET.replace("2,2026-06-01", "1,2026-06-08"), "utf-8")
+    before = {row.name: row.total for row in farm(sheet="rows.csv").rows}
+    correct("out/north_row 1", REJECT)
+    checked, stamp = [], runs._stamp
+    monkeypatch.setattr(runs, "_stamp", lambda run: checked.append(Path(run).name) or stamp(run))
+    farm(inputs="videos/south")
+    assert checked.count("north_row 1") == 1
+    totals = {line["name"]: int(line["total"]) for line in table()}
+    assert totals == before | {"north_row 1": before["north_row 1"] - 1}
 
 
 @pytest.mark.parametrize("change", ["rename", "move", "copy", "delete"])

@@ -85,9 +85,10 @@ def count_farm(
             for name in _names(record, digests) if recount else ():
                 record.change(record.filmings[name], unsettled=True)
         given = _names(record := join_walks(out), digests)
-        outcomes = _work(out, record, order, given, workers, cluster, progress)
+        season = Season(out, record)
+        outcomes = _work(season, order, given, workers, cluster, progress)
         unused = (*passed_over, *(description.unused if description else ()))
-        farm = _finished(out, given, outcomes, progress, unused)
+        farm = _finished(season, given, outcomes, progress, unused)
         if farm.given and all(row.problem for row in farm.given):
             others = "; no other video was counted" * (len(farm.given) > 1)
             raise InputError(farm.given[0].problem + others)
@@ -104,10 +105,10 @@ def count_waiting(
         while True:  # more may be confirmed meanwhile
             with changing(folder) as record:
                 order.remember_model(record)
-            record = join_walks(folder)
-            given = [each.name for each in Season(folder, record).waiting]
-            outcomes = _work(folder, record, order, given, None, None, progress)
-            farm = _finished(folder, given, outcomes, progress)
+            season = Season(folder, join_walks(folder))
+            given = [each.name for each in season.waiting]
+            outcomes = _work(season, order, given, None, None, progress)
+            farm = _finished(season, given, outcomes, progress)
             tried |= set(given)
             if all(each.name in tried for each in farm.season.waiting):
                 return farm.written()
@@ -137,8 +138,7 @@ def _names(record: Record, digests: set[str]) -> list[str]:
 
 
 def _work(
-    folder: Path,
-    record: Record,
+    season: Season,
     order: Order,
     given: list[str],
     workers: int | None,
@@ -148,7 +148,7 @@ def _work(
     """In rounds, since a new row's first filming chooses the model for its others."""
     outcomes: dict[str, Outcome] = {}
     while True:
-        tasks, later, refused = order.plan(Season(folder, record), given, outcomes)
+        tasks, later, refused = order.plan(season, given, outcomes)
         outcomes |= {each.name: each for each in refused}
         if not tasks:
             return outcomes
@@ -160,18 +160,23 @@ def _work(
                 progress(TASK, len(outcomes), total)
         if not later:
             return outcomes
-        record = read_record(folder)
+        season = Season(season.folder, read_record(season.folder, _untouched(season, given)))
+
+
+def _untouched(season: Season, given: list[str]) -> set[str]:
+    """Past runs, which were checked when the count began."""
+    return set(season.past).difference(given)
 
 
 def _finished(
-    folder: Path,
+    before: Season,
     given: list[str],
     outcomes: dict[str, Outcome],
     progress: Progress,
     unused: Sequence[str] = (),
 ) -> Farm:
-    notes = list(unused)
-    with changing(folder) as record:
+    folder, notes = before.folder, list(unused)
+    with changing(folder, _untouched(before, given)) as record:
         for filming in (record.filmings[name] for name in outcomes if name in record.filmings):
             cause = outcomes[filming.name].problem.removeprefix(f"{filming.parts[0].path}: ")
             if cause and filming.count:

@@ -32,8 +32,9 @@ def read_record(folder: Path, unchecked: Collection[str] = ()) -> Record:
 
 
 @contextmanager
-def changing(folder: Path) -> Iterator[Record]:
-    news = _news(folder, store.load(folder))  # slow, so other writers are not kept waiting for it
+def changing(folder: Path, unchecked: Collection[str] = ()) -> Iterator[Record]:
+    # This is slow, so other writers are not kept waiting for it.
+    news = _news(folder, store.load(folder), unchecked)
     with store.editing(folder) as record:
         _take_in(folder, record, news)
         yield record
