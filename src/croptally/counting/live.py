@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
+
 from croptally.core.cores import usable_cores
 from croptally.core.files import naming_full_disk
 from croptally.core.frames import Frame
@@ -63,6 +65,8 @@ def count_live(
     # Loaded first, so that no frames pass meanwhile. Half the cores are left for decoding.
     threads = max(1, usable_cores() // 2)
     detector = load_detector(DEFAULT_DETECTOR if model == AUTO else model, settings, threads)
+    # A network's first look is its slowest, so it is taken before any frame is waiting.
+    Counter(detector, settings=settings).update(np.zeros((720, 1280, 3), np.uint8))
     watch = CropWatch(threads)
     chores: list[Callable[[], None]] = []
     announced: set[int] = set()
@@ -107,7 +111,6 @@ def count_live(
             unfinished, choosing = False, model == AUTO
             recent: deque[Frame] = deque(maxlen=MOST_FRAMES_HELD)
             for frame in footage:
-                watched.see(frame)
                 if not choosing:
                     announce(counter.update(frame))
                 else:
@@ -124,6 +127,7 @@ def count_live(
                         recent.clear()
                         announce(counter.tally().organs)
                 progress("Counting", frame.index + 1, footage.frame_count)
+                watched.see(frame)  # last, so that the frame's organs do not wait for it
                 if not carry_on():
                     # A camera has no end but `stop`, whereas a file has been left unfinished.
                     unfinished = footage.frame_count is not None
