@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from croptally.training.augmentation.photometric import motion_blur
+from croptally.training.augmentation.photometric import BLUR_PIXELS, motion_blur
 from recipes.chance import between, field
 
 LEVELS = np.linspace(0, 1, 256)
 LUMA = np.array([0.3, 0.59, 0.11])
+LOSS_OF_MOTION_BLUR = 1 / 12  # against defocus, since detail across the motion stays
 
 
 def film(image, harsh, rng):
@@ -24,8 +25,9 @@ def film(image, harsh, rng):
     if rng.random() < (0.4 if harsh else 0.05):
         blur = between(rng, 0.6, 3.5)
         image = cv2.GaussianBlur(image, (0, 0), blur)
-    if rng.random() < (0.25 if harsh else 0.1):
-        image, blur = motion_blur(image, rng), max(blur, 1.0)
+    if rng.random() < 0.27:
+        length = rng.uniform(*BLUR_PIXELS)
+        image, blur = motion_blur(image, length, rng), max(blur, length * LOSS_OF_MOTION_BLUR)
     if rng.random() < 0.25:  # phones sharpen
         amount = rng.uniform(0.3, 1.5)
         image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (0, 0), 1.3), -amount, 0)

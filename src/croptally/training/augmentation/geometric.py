@@ -61,7 +61,8 @@ class Cropper:
                 crop = _blend(crop, self._scene(self._pick(rng, crop.labelled), rng), rng)
             if rng.random() < augment.copy_paste:
                 crop = _paste(self._view(self._pick(rng, crop.labelled), square, rng), crop, rng)
-        return Crop(apply_effects(crop.image, augment, rng), crop.boxes, crop.stages, crop.labelled)
+        image = apply_effects(crop.image, crop.boxes, augment, rng)
+        return Crop(image, crop.boxes, crop.stages, crop.labelled)
 
     def _pick(self, rng: Generator, labelled: frozenset[int] | None = None) -> int:
         members, totals = self.everyone if labelled is None else self.peers[labelled]

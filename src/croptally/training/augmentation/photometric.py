@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from croptally.core.boxes import Array
+from croptally.core.boxes import Array, areas
 from croptally.training.settings import Augment
 
-LONGEST_BLUR_PIXELS = 11
+# The longest is that of a brisk walk in a dim house, at the finest size of search.
+BLUR_PIXELS = 3, 23
+MOST_BLUR_OF_ORGAN = 0.6  # of its side
 
 
 def recolour(image: Array, augment: Augment, rng: Generator) -> Array:
@@ -26,16 +28,15 @@ def recolour(image: Array, augment: Augment, rng: Generator) -> Array:
     return cv2.transform(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB), np.diag(gains))
 
 
-def motion_blur(image: Array, rng: Generator) -> Array:
+def motion_blur(image: Array, length: float, rng: Generator) -> Array:
     """Motion blur, along a line through each pixel so that boxes stay put."""
-    reach = rng.triangular(1, 1, LONGEST_BLUR_PIXELS // 2)
     angle = rng.normal(rng.choice((0, np.pi / 2)), 0.3)  # rows are filmed along a side of the frame
-    along = np.linspace(-reach, reach, 32)
+    along = np.linspace(-1, 1, 64) * (length - 1) / 2
+    reach = round(along[-1])
     columns, rows = (
-        np.round(along * share).astype(int) + LONGEST_BLUR_PIXELS // 2
-        for share in (np.cos(angle), np.sin(angle))
+        np.round(along * share).astype(int) + reach for share in (np.cos(angle), np.sin(angle))
     )
-    kernel = np.zeros((LONGEST_BLUR_PIXELS, LONGEST_BLUR_PIXELS), np.float32)
+    kernel = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
     np.add.at(kernel, (rows, columns), 1 / len(along))
     return cv2.filter2D(image, -1, kernel)
 
@@ -50,10 +51,12 @@ def soften(image: Array, rng: Generator) -> Array:
     return cv2.resize(cv2.cvtColor(decoded, cv2.COLOR_BGR2RGB), image.shape[1::-1])
 
 
-def apply_effects(image: Array, augment: Augment, rng: Generator) -> Array:
+def apply_effects(image: Array, boxes: Array, augment: Augment, rng: Generator) -> Array:
     image = recolour(image, augment, rng)
     if rng.random() < augment.motion_blur:
-        image = motion_blur(image, rng)
+        side = np.sqrt(np.median(areas(boxes))) if len(boxes) else np.inf
+        longest = np.clip(MOST_BLUR_OF_ORGAN * side, *BLUR_PIXELS)
+        image = motion_blur(image, rng.uniform(BLUR_PIXELS[0], longest), rng)
     if rng.random() < augment.softness:
         image = soften(image, rng)
     return image
