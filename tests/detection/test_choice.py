@@ -43,6 +43,7 @@ def watched(monkeypatch, script, seconds=10):
         ([("apple", 0.7)] * 5 + [("green", 0.3)], "apple"),
         ([("grape", 0.6)] * 9 + [("green", 0.6)], None),
         ([("green", 0.4)] * 4, None),
+        ([("red", 0.6), ("green", 0.55)], None),
         ([("flower", 0.9)], None),
     ],
 )

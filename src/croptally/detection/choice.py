@@ -26,6 +26,7 @@ LONG_SIDES = (640, 960)  # looks take turns, since fruit may be near or far
 # is scaled down, so that neither a bare stretch nor one crowded frame decides.
 NOISE, LEAST_VOTES, MOST_VOTES = 0.25, 0.25, 2.0
 PLAIN_SCORE = 0.5  # a look with such a box is a sighting
+SURE_SCORE = 0.65  # doubt and false boxes both go to the default, so it needs one such box too
 LEAST_SIGHTINGS, PLAIN_SIGHTINGS, MOST_SIGHTINGS = 3, 5, 16
 PLAIN_SHARE = 0.85
 # The share of the votes that names each crop; with less it is the default, tomato. A green tomato
@@ -44,7 +45,7 @@ class CropWatch:
         self._threads = threads
         self._votes: Counter[str] = Counter()
         self._looks = self.sightings = 0
-        self._due_seconds = 0.0
+        self._due_seconds = self._best = 0.0
 
     def see(self, frame: Frame) -> None:
         if frame.seconds < self._due_seconds:
@@ -59,7 +60,7 @@ class CropWatch:
             if crop := CROPS.get(base.card.stages[stage]):
                 votes[crop] += score - NOISE
                 best = max(best, score)
-        self._looks += 1
+        self._looks, self._best = self._looks + 1, max(self._best, best)
         if (total := sum(votes.values())) >= LEAST_VOTES:
             self.sightings += best >= PLAIN_SCORE
             self._votes.update(
@@ -78,7 +79,7 @@ class CropWatch:
         if not self.sightings or self.sightings < min(LEAST_SIGHTINGS, self._looks // 3):
             return None
         named = (crop for crop, least in NAMING_SHARES.items() if self._share(crop) >= least)
-        return next(named, DEFAULT_DETECTOR)
+        return next(named, DEFAULT_DETECTOR if self._best >= SURE_SCORE else None)
 
     @property
     def settled(self) -> bool:
