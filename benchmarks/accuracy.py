@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.harness import ffmpeg, print_table, walks
+from benchmarks.harness import encoded_once, print_table, walks
 from benchmarks.noise import spoil, write_rows
 from benchmarks.scoring import score_count
 from croptally import count
@@ -30,12 +30,8 @@ def score(truth, footage, **options):
 
 
 def dimmed(video):
-    """Made on first use."""
-    path, draft = video.with_name("dim.mp4"), video.with_name(".dim.mp4")
-    if not path.exists():
-        ffmpeg("-i", video, "-vf", DIM, "-preset", "veryfast", "-crf", 23, draft)
-        draft.rename(path)
-    return path
+    words = "-i", video, "-vf", DIM, "-preset", "veryfast", "-crf", 23
+    return encoded_once(video.with_name("dim.mp4"), *words)
 
 
 def grape_score(truth, seed):

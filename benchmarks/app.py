@@ -1,4 +1,4 @@
-"""A real `croptally serve`, and a client of its JSON API."""
+"""A real `croptally serve`, and a client of its JSON API. It is timed, so it imports little."""
 
 import subprocess
 import sys
@@ -7,8 +7,6 @@ from contextlib import contextmanager
 
 import httpx2
 
-from benchmarks.harness import CROPTALLY
-
 
 @contextmanager
 def serving(folder):
@@ -16,7 +14,7 @@ def serving(folder):
         if answer.is_error:
             sys.exit(answer.read().decode())
 
-    command = *CROPTALLY, "serve", folder, "--port", "0"
+    command = sys.executable, "-m", "croptally", "serve", folder, "--port", "0"
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             address, hooks = server.stdout.readline().split()[1], {"response": [check]}

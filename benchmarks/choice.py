@@ -8,7 +8,7 @@ A wrong crop is one that is counted with exit status 0. It needs the ffmpeg prog
 import argparse
 
 from benchmarks.clips import CLIPS, clip_path
-from benchmarks.harness import CACHE, ffmpeg, print_table, walks
+from benchmarks.harness import CACHE, encoded_once, print_table, walks
 from croptally.counting.fit import choose_model
 from croptally.detection.choice import CropWatch
 from croptally.media.footage import open_footage
@@ -18,12 +18,8 @@ PATTERNS = "testsrc", "testsrc2", "smptebars", "mandelbrot", "life", "gradients"
 
 
 def pattern(name):
-    path = CACHE / f"pattern-{name}.mp4"
-    if not path.exists():
-        draft = path.with_suffix(".part.mp4")
-        ffmpeg("-f", "lavfi", "-i", f"{name}=size=640x360", "-t", 6, "-pix_fmt", "yuv420p", draft)
-        draft.rename(path)
-    return path
+    words = "-f", "lavfi", "-i", f"{name}=size=640x360", "-t", 6, "-pix_fmt", "yuv420p"
+    return encoded_once(CACHE / f"pattern-{name}.mp4", *words)
 
 
 def cases(shared, first_seed):

@@ -16,7 +16,7 @@ from benchmarks.harness import (
     CACHE,
     CROPTALLY,
     distinct_copies,
-    ffmpeg,
+    encoded_once,
     measure,
     print_table,
     walks,
@@ -47,16 +47,13 @@ with serving(sys.argv[2]) as api, open(sys.argv[1], "rb") as file:
 
 
 def video(shared, coding, seconds):
-    """Made on first use. Codings that are slow to make repeat their first second."""
-    path, draft = CACHE / f"features-{coding}-{seconds}.mp4", CACHE / ".features.mp4"
-    if not path.exists():
-        if coding == "h264" or seconds == 1:
-            walk = walks(shared, SEED, ["steady"])["steady"] / "walk.mp4"
-            ffmpeg("-ss", 3, "-i", walk, "-t", seconds, *CODINGS[coding].split(), draft)
-        else:
-            ffmpeg("-stream_loop", seconds - 1, "-i", video(shared, coding, 1), "-c", "copy", draft)
-        draft.rename(path)
-    return path
+    """Codings that are slow to make repeat their first second."""
+    if coding == "h264" or seconds == 1:
+        walk = walks(shared, SEED, ["steady"])["steady"] / "walk.mp4"
+        words = "-ss", 3, "-i", walk, "-t", seconds, *CODINGS[coding].split()
+    else:
+        words = "-stream_loop", seconds - 1, "-i", video(shared, coding, 1), "-c", "copy"
+    return encoded_once(CACHE / f"features-{coding}-{seconds}.mp4", *words)
 
 
 def labelled_set(shared, number):

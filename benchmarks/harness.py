@@ -41,6 +41,14 @@ def ffmpeg(*words):
     subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
 
 
+def encoded_once(path, *words):
+    """A video that FFmpeg makes on first use."""
+    if not path.exists():
+        ffmpeg(*words, draft := path.with_name(f".{path.name}"))
+        draft.rename(path)
+    return path
+
+
 def simulated_rows(folder, **settings):
     """The videos of a few different rows."""
     rows = {str(seed): RowSettings(seed=seed, **settings) for seed in range(DIFFERENT_ROWS)}

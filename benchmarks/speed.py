@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks import speed_peer
-from benchmarks.harness import CACHE, CROPTALLY, ffmpeg, measure, print_table, walks
+from benchmarks.harness import CACHE, CROPTALLY, encoded_once, ffmpeg, measure, print_table, walks
 
 NOISE = "noise=alls=6:allf=t"  # a sensor's, which takes most of the bits
 X264 = "-c:v libx264 -preset veryfast -bf 0 -g 30"
@@ -23,13 +23,9 @@ HEADER = "", "frames a second", "CPU ms a frame", "peak MB"
 
 
 def clip(shared):
-    """Made on first use."""
-    path, draft = CACHE / "phone.mp4", CACHE / ".phone.mp4"
-    if not path.exists():
-        walk = walks(shared, gaits=["steady"])["steady"] / "walk.mp4"
-        ffmpeg("-i", walk, "-t", CLIP_SECONDS, "-vf", NOISE, *X264.split(), "-b:v", "16M", draft)
-        draft.rename(path)
-    return path
+    walk = walks(shared, gaits=["steady"])["steady"] / "walk.mp4"
+    words = "-i", walk, "-t", CLIP_SECONDS, "-vf", NOISE, *X264.split(), "-b:v", "16M"
+    return encoded_once(CACHE / "phone.mp4", *words)
 
 
 def looped(shared, seconds, folder):

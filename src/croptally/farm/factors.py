@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
-from scipy.special import stdtrit
 
 from croptally.core.boxes import Array
 
@@ -30,6 +29,8 @@ class Estimate(NamedTuple):
 
 def margin(variance: float, rows: int) -> float:
     """Half of a 90% range, where the variance was learnt from so many rows."""
+    from scipy.special import stdtrit  # slow to import, and most commands have no use for it
+
     return float(stdtrit(rows - 1, UPPER_QUANTILE)) * math.sqrt(variance)
 
 

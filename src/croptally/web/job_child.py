@@ -5,24 +5,20 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
 
 from croptally.core.errors import CroptallyError
-from croptally.counting.footage import count
-from croptally.farm.counting import count_waiting
-from croptally.review.fine_tuning import fine_tune, recount
-from croptally.review.labelling import learn_and_propose, start_labelling
 
 PROGRESS_SECONDS = 0.2
-WORK: dict[str, Callable[..., Any]] = {
-    "count": count,
-    "farm": lambda out, **arguments: count_waiting(**arguments),  # it writes in the farm itself
-    "recount": recount,
-    "frames": start_labelling,
-    "propose": learn_and_propose,
-    "train": fine_tune,
+# By name, so that a job imports only what it needs.
+WORK = {
+    "count": "croptally.counting.footage:count",
+    "farm": "croptally.farm.counting:count_waiting",
+    "recount": "croptally.review.fine_tuning:recount",
+    "frames": "croptally.review.labelling:start_labelling",
+    "propose": "croptally.review.labelling:learn_and_propose",
+    "train": "croptally.review.fine_tuning:fine_tune",
 }
 
 
@@ -43,7 +39,7 @@ def main(order: Path) -> None:
             os.write(channel, f"{line}\n".encode())
 
     try:
-        WORK[kind](**arguments, progress=progress)
+        resolve_name(WORK[kind])(**arguments, progress=progress)
     except (CroptallyError, OSError) as error:
         os.write(2, f"\n{' '.join(str(error).splitlines())}\n".encode(errors="replace"))
         sys.exit(2)

@@ -159,7 +159,8 @@ class Jobs:
             scratch / "errors.txt",
         )
         order = scratch / "order.json"
-        arguments = {**plan.arguments, "out": out}
+        is_in_place = isinstance(job.request, FarmRequest)  # it writes in the farm itself
+        arguments = plan.arguments | ({} if is_in_place else {"out": out})
         write_text(order, json.dumps([job.request.kind, arguments], default=str))
         # -P: a file in the current folder must not be imported in place of a library.
         command = [sys.executable, "-P", "-m", "croptally.web.job_child", str(order)]
