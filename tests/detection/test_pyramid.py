@@ -48,6 +48,14 @@ def test_a_model_that_names_no_sizes_is_searched_at_its_own():
     assert sorted(long_sides(CARD.model_copy(update={"long_side": 2560}))) == [1536, 2560]
 
 
+@pytest.mark.parametrize(
+    ("organ_pixels", "sides"),
+    [((12, 30, 97), (1280, 768)), ((28, 63, 91), (928, 480)), ((200, 300, 400), (640, 320))],
+)
+def test_a_model_of_large_organs_searches_at_smaller_sizes(organ_pixels, sides):
+    assert long_sides(CARD.model_copy(update={"organ_pixels": organ_pixels})) == sides
+
+
 @pytest.mark.parametrize("scale", [1, 1 / 3])
 def test_a_photos_looks_are_fused_into_one_sure_box_an_organ(scale):
     image, truth = squares(scale)

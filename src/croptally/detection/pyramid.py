@@ -1,6 +1,7 @@
 """Searching at several sizes, so that no organ is too small or too large.
 
-The sizes are fixed shares of the picture. They depend neither on its pixels nor on what was found.
+The sizes are shares of the picture that suit the model. They depend neither on the picture's pixels
+nor on what was found.
 """
 
 import itertools
@@ -16,7 +17,10 @@ from croptally.core.frames import ArrayFrame, Frame
 
 # At this long side, an organ of 20 pixels in a 1080p frame is still large enough to be found.
 FINEST_LONG_SIDE = 1280
-COARSE_ZOOM = 1.2  # of the least side, and as far as training enlarges
+COARSE_ZOOM = 1.2  # of the least side
+# A model of large organs, such as bunches, boxes pieces of them if they are enlarged. So the fine
+# look shows its small organs, and the coarse look its usual ones, at no more than these sides.
+MOST_SMALL_PIXELS, MOST_USUAL_PIXELS = 40, 48
 MOST_ENLARGEMENT = 3
 
 # From a frame and a long side to boxes (n, 4) in the frame's pixels, and scores (n, stages).
@@ -34,7 +38,10 @@ def long_sides(card: ModelCard) -> tuple[int, ...]:
     if not card.organ_pixels:
         return (card.long_side,)
     least, most = side_range(card)
-    return network_side(most), network_side(COARSE_ZOOM * least)
+    small, usual, _ = np.maximum(card.organ_pixels, 1)
+    fine = card.long_side * max(MOST_SMALL_PIXELS / small, 1)
+    coarse = card.long_side * max(MOST_USUAL_PIXELS / usual, 0.5)
+    return network_side(min(fine, most)), network_side(min(coarse, COARSE_ZOOM * least))
 
 
 def network_side(side: float) -> int:

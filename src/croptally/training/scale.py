@@ -8,6 +8,7 @@ import numpy as np
 from croptally.core.boxes import Array, sides
 from croptally.core.card import SIDE_MULTIPLE
 from croptally.core.labels import LabelledPhoto
+from croptally.detection.pyramid import FINEST_LONG_SIDE
 from croptally.training.settings import TrainSettings
 
 USUAL_LONG_SIDE, MOST_LONG_SIDE = 640, 4096
@@ -16,7 +17,8 @@ MOST_UNTILED_SIDE, TILE_SIDE = 1600, 1024
 # below which cells of 8 pixels are too coarse.
 WANTED_PIXELS, STRIDE_4_PIXELS = 16, 12
 # Zoom goes down to where the median organ has this side, within these bounds.
-ZOOMED_OUT_PIXELS, LEAST_ZOOM_RANGE, MOST_ZOOM = 22, (0.33, 0.7), 1.2
+ZOOMED_OUT_PIXELS, LEAST_ZOOM_RANGE = 22, (0.33, 0.7)
+MOST_ZOOM_RANGE = 1.2, 1.6  # and up towards the finest size of search, within these
 
 
 def box_sides(photos: Sequence[LabelledPhoto], long_side: int) -> Array:
@@ -40,6 +42,7 @@ def choose_scale(
     long_side = settings.long_side or _long_side(photos, usual_side)
     small, median = np.percentile(organ_pixels(photos, long_side), (25, 50))
     least_zoom = round(float(np.clip(ZOOMED_OUT_PIXELS / median, *LEAST_ZOOM_RANGE)), 2)
+    most_zoom = round(float(np.clip(FINEST_LONG_SIDE / long_side, *MOST_ZOOM_RANGE)), 2)
     stride_4 = bool(small < STRIDE_4_PIXELS) if settings.stride_4 is None else settings.stride_4
     finer = stride_4 and settings.architecture == "swift"
     return settings.changed(
@@ -49,7 +52,7 @@ def choose_scale(
             "crop_side": min(settings.crop_side, long_side),
             "tile_side": settings.tile_side
             or (TILE_SIDE if long_side > MOST_UNTILED_SIDE else None),
-            "augment.zoom": settings.augment.zoom or (least_zoom, MOST_ZOOM),
+            "augment.zoom": settings.augment.zoom or (least_zoom, most_zoom),
         }
     )
 
