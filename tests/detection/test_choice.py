@@ -65,6 +65,11 @@ def test_one_false_box_is_no_crop(monkeypatch):
     assert watch.crop is None
 
 
+def test_a_doubtful_blob_that_scores_high_once_is_no_crop(monkeypatch):
+    watch, _ = watched(monkeypatch, lambda frame: [("red", 0.55 if frame.index else 0.7)])
+    assert watch.crop is None
+
+
 def test_long_footage_costs_few_looks(monkeypatch):
     assert watched(monkeypatch, lambda frame: [("red", 0.7)], 600)[1] < 20
 

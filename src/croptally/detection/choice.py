@@ -26,7 +26,8 @@ LONG_SIDES = (640, 960)  # looks take turns, since fruit may be near or far
 # is scaled down, so that neither a bare stretch nor one crowded frame decides.
 NOISE, LEAST_VOTES, MOST_VOTES = 0.25, 0.25, 2.0
 PLAIN_SCORE = 0.5  # a look with such a box is a sighting
-SURE_SCORE = 0.65  # doubt and false boxes both go to the default, so it needs one such box too
+# Doubt and false boxes both go to the default, so this share of its sightings must score more.
+SURE_SCORE, SURE_SHARE = 0.65, 0.25
 LEAST_SIGHTINGS, PLAIN_SIGHTINGS, MOST_SIGHTINGS = 3, 5, 16
 PLAIN_SHARE = 0.85
 # The share of the votes that names each crop; with less it is the default, tomato. A green tomato
@@ -44,8 +45,8 @@ class CropWatch:
     def __init__(self, threads: int | None = None) -> None:
         self._threads = threads
         self._votes: Counter[str] = Counter()
-        self._looks = self.sightings = 0
-        self._due_seconds = self._best = 0.0
+        self._looks = self.sightings = self._sure = 0
+        self._due_seconds = 0.0
 
     def see(self, frame: Frame) -> None:
         if frame.seconds < self._due_seconds:
@@ -60,9 +61,10 @@ class CropWatch:
             if crop := CROPS.get(base.card.stages[stage]):
                 votes[crop] += score - NOISE
                 best = max(best, score)
-        self._looks, self._best = self._looks + 1, max(self._best, best)
+        self._looks += 1
         if (total := sum(votes.values())) >= LEAST_VOTES:
             self.sightings += best >= PLAIN_SCORE
+            self._sure += best >= SURE_SCORE
             self._votes.update(
                 {crop: own * min(1, MOST_VOTES / total) for crop, own in votes.items()}
             )
@@ -79,7 +81,7 @@ class CropWatch:
         if not self.sightings or self.sightings < min(LEAST_SIGHTINGS, self._looks // 3):
             return None
         named = (crop for crop, least in NAMING_SHARES.items() if self._share(crop) >= least)
-        return next(named, DEFAULT_DETECTOR if self._best >= SURE_SCORE else None)
+        return next(named, DEFAULT_DETECTOR if self._sure >= SURE_SHARE * self.sightings else None)
 
     @property
     def settled(self) -> bool:
