@@ -48,6 +48,11 @@ def test_a_model_that_names_no_sizes_is_searched_at_its_own():
     assert sorted(long_sides(CARD.model_copy(update={"long_side": 2560}))) == [1536, 2560]
 
 
+def test_no_model_is_shown_organs_far_larger_than_it_learnt():
+    assert long_sides(CARD.model_copy(update={"architecture": "fpndyh-yolov5"})) == (640,)
+    assert max(long_sides(CARD.model_copy(update={"long_side": 384}))) == 768
+
+
 @pytest.mark.parametrize(
     ("organ_pixels", "sides"),
     [((12, 30, 97), (1280, 768)), ((28, 63, 91), (928, 480)), ((200, 300, 400), (640, 320))],

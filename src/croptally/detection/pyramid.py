@@ -28,14 +28,14 @@ Search = Callable[[Frame, int], tuple[Array, Array]]
 
 
 def side_range(card: ModelCard) -> tuple[float, int]:
-    """The least and the most long side that suit a model. They are an octave apart or more."""
-    finest = max(card.long_side, FINEST_LONG_SIDE)
+    """The least and the most long side that suit a model. They are an octave apart."""
+    finest = max(card.long_side, min(FINEST_LONG_SIDE, 2 * card.long_side))
     return min(card.long_side, finest / 2), finest
 
 
 def long_sides(card: ModelCard) -> tuple[int, ...]:
-    """The sizes at which a model searches video, in their order. Another maker's model has one."""
-    if not card.organ_pixels:
+    """The sizes at which a model searches video, in their order. Only swift bears more than one."""
+    if not (card.organ_pixels and card.architecture.startswith("swift")):
         return (card.long_side,)
     least, most = side_range(card)
     small, usual, _ = np.maximum(card.organ_pixels, 1)
