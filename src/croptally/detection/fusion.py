@@ -7,7 +7,7 @@ from croptally.core.card import ModelCard
 from croptally.core.frames import Frame
 from croptally.core.limits import MAX_BOXES_PER_FRAME
 from croptally.core.nms import nms
-from croptally.detection.pyramid import Search, look, network_side, side_range
+from croptally.detection.pyramid import Search, look, network_side, side_range, takes_several_sizes
 
 PLAIN_PIXELS = 28  # a larger organ is no easier to find
 FALL_OFF = 3  # a look that shows an organ at half or twice the suited sizes weighs an eighth
@@ -15,7 +15,7 @@ FALL_OFF = 3  # a look that shows an organ at half or twice the suited sizes wei
 
 def photo_sides(card: ModelCard) -> tuple[int, ...]:
     """Three over the model's range, and a coarser one for close-ups. Other networks take one."""
-    if not (card.organ_pixels and card.architecture.startswith("swift")):
+    if not takes_several_sizes(card):
         return (card.long_side,)
     sides = [network_side(side) for side in np.geomspace(*side_range(card), 3)]
     return network_side(sides[0] / 2**0.5), *sides

@@ -33,11 +33,17 @@ def side_range(card: ModelCard) -> tuple[float, int]:
     return min(card.long_side, finest / 2), finest
 
 
+def takes_several_sizes(card: ModelCard) -> bool:
+    """Only swift does, and only where its card tells the sizes of its organs."""
+    return bool(card.organ_pixels) and card.architecture.startswith("swift")
+
+
 def long_sides(card: ModelCard) -> tuple[int, ...]:
-    """The sizes at which a model searches video, in their order. Only swift bears more than one."""
-    if not (card.organ_pixels and card.architecture.startswith("swift")):
+    """The sizes at which a model searches video, in their order."""
+    if not takes_several_sizes(card):
         return (card.long_side,)
     least, most = side_range(card)
+    assert card.organ_pixels
     small, usual, _ = np.maximum(card.organ_pixels, 1)
     fine = card.long_side * max(MOST_SMALL_PIXELS / small, 1)
     coarse = card.long_side * max(MOST_USUAL_PIXELS / usual, 0.5)
