@@ -26,6 +26,12 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).filter(visible=True).last.press("Enter")
 
 
+def submit(page, name):
+    """The page behind a dialog takes no key until the server has answered."""
+    press(page, name)
+    expect(page.locator("dialog[open]")).to_have_count(0)
+
+
 def fill(scope, **fields):
     for label, value in fields.items():
         scope.get_by_label(label.replace("_", " ")).filter(visible=True).first.fill(str(value))
@@ -40,7 +46,7 @@ def test_a_week_from_the_drop_to_the_workbook(page, serve, disc_model, tmp_path)
     page.goto(serve())
     press(page, "Rows")
     fill(page.locator("dialog[open]"), House="North", To_row=4, Variety="<b>Roma", Stems=2)
-    press(page, "Save rows")
+    submit(page, "Save rows")
     expect(page.get_by_label("Rows", exact=True)).to_contain_text("<b>Roma")
 
     drop(page, tmp_path / "week")
@@ -101,14 +107,14 @@ def test_a_season_on_a_phone(new_page, serve, tmp_path):
 
     press(page, "Harvest rule")
     fill(page.locator("dialog[open]"), share=40, weighs=100)
-    press(page, "Save")
+    submit(page, "Save")
     totals = page.get_by_label("Totals")
     expect(totals).to_contain_text("2.7 kg ready")
     expect(totals).to_contain_text("1 row at the target of 40%")
     press(page, "Calibrate")
-    for line, kg in zip(page.locator(".hand").all(), ("1", "1,2", "3.2"), strict=True):
-        fill(line, kg_ripe=kg)
-    press(page, "Calibrate")
+    for line, kg in enumerate(("1", "1,2", "3.2")):
+        fill(page.locator(".hand").nth(line), kg_ripe=kg)
+    submit(page, "Calibrate")
     expect(totals).to_contain_text("5.4 kg ready")
 
     page.get_by_label("Search the rows").fill("north 1")
@@ -143,7 +149,7 @@ def test_a_farm_takes_its_classes_its_rule_and_its_plots(page, serve, tmp_path):
     expect(page.locator("#toast")).to_contain_text("The farm now has these classes")
     page.locator("button.ready").click()
     page.get_by_label("Pick").select_option(label="By colour: red, from 0.56")
-    press(page, "Save")
+    submit(page, "Save")
     expect(page.locator("button.ready")).to_contain_text("40%")
     page.locator(".brand").click()
     totals = page.get_by_label("Totals")
