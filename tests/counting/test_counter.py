@@ -133,6 +133,26 @@ def test_a_saved_run_goes_on_to_its_end(disc_model, tmp_path):
     assert not list(tmp_path.glob(".counting*"))
 
 
+@pytest.mark.parametrize("method", ["map", "line"])
+def test_frames_are_counted_between_the_pieces_of_a_save(disc_model, tmp_path, monkeypatch, method):
+    monkeypatch.setattr("croptally.counting.register.ORGANS_IN_A_PIECE", 1)
+    plain, totals = croptally.Counter(disc_model, method=method), []
+    feed(plain, FRAMES)
+    with croptally.Counter(disc_model, method=method, out=tmp_path) as counter:
+        saving = counter.saving()
+        for frame in FRAMES:
+            counter.update(frame)
+            if next(saving, "saved"):
+                totals.append(croptally.open_run(tmp_path).total)
+                saving = counter.saving()
+        saving = counter.saving()
+        next(saving)
+    assert list(saving) == []  # or it would write over the finished run
+    run = croptally.open_run(tmp_path)
+    assert totals == sorted(totals) and totals[-1] > totals[0]
+    assert run.complete and run.organs == plain.finish().organs
+
+
 def test_no_frames_leave_no_run(disc_model, tmp_path):
     with croptally.Counter(disc_model, out=tmp_path / "run") as counter:
         pass

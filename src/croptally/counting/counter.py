@@ -19,12 +19,13 @@ from croptally.core.files import write_text
 from croptally.core.frames import ArrayFrame, Frame, Intrinsics
 from croptally.core.nms import nms
 from croptally.core.notices import Notice
-from croptally.core.tracks import Step, Survey
+from croptally.core.tracks import Step
 from croptally.core.version import VERSION
 from croptally.counting.evidence import Evidence
 from croptally.counting.framing import Framing
 from croptally.counting.ledger import Ledger
 from croptally.counting.methods import build_method
+from croptally.counting.pacing import Paced, at_once
 from croptally.counting.register import Register
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.detection.catalogue import DEFAULT_DETECTOR
@@ -140,6 +141,7 @@ class Counter:
         self._frames = self._keyframes = 0
         self._first_seconds = 0.0
         self._final: Tally | None = None
+        self._saving: Paced[Run] | None = None
         self._draft = None if out is None else Draft(Path(out), overwrite)
 
     def update(
@@ -185,12 +187,18 @@ class Counter:
         """The result if the footage ended here."""
         if self._final:
             return self._final
-        result = self._result(self._method.survey())
+        result = at_once(self._result())
         return Tally(result, result.organs)
 
     def save(self) -> Run:
         """Write the run so far, marked as incomplete, without its tracks and report."""
-        return replace(self._write(stopped=True), folder=self._publish())
+        return at_once(self.saving())
+
+    def saving(self) -> Paced[Run]:
+        """`save` in short pieces, one for each `next`. Frames may be counted between them."""
+        self._drop_saving()
+        self._saving = self._save()
+        return self._saving
 
     def finish(
         self, stopped: bool = False, add_files: Callable[[Run], object] = lambda run: None
@@ -203,6 +211,7 @@ class Counter:
             return self._final
         if not self._frames:
             raise InputError(f"{self._source.name}: there were no frames to count")
+        self._drop_saving()
         last = self._latest
         if self._detect and last.has_pixels and self.step.detections is None:
             # Organs may have come into view since the latest keyframe.
@@ -210,19 +219,20 @@ class Counter:
             self._take(last, None)
         if self._draft:
             self._evidence.keep_last_view(self._draft.folder)
-            run = self._write(stopped)
+            run = at_once(self._write(stopped))
             write_tracks(run)
             write_report(run)
             add_files(run)
             self._final = replace(run, folder=self._publish())
             self._draft.close()
         else:
-            result = self._result(self._method.survey(), stopped)
+            result = at_once(self._result(stopped))
             self._final = Tally(result, result.organs)
         return self._final
 
     def discard(self) -> None:
         """Remove what was written, unless it was saved."""
+        self._drop_saving()
         if self._draft:
             self._draft.close()
 
@@ -289,16 +299,14 @@ class Counter:
             raise InputError(f"frame {frame.index + 1}: a stage index is not one of {self._stages}")
         return found[found.scores >= self.settings.min_score]
 
-    def _result(self, survey: Survey, stopped: bool = False) -> Result:
-        measures = self._gauge.measures()
-        organs, behind = (
-            self._register.organs(tracks, measures.read)
-            for tracks in (survey.counted, survey.behind)
-        )
+    def _result(self, stopped: bool = False) -> Paced[Result]:
+        survey, measures = self._method.survey(), self._gauge.measures()
         votes = np.reshape(
             [self._ledger.entries[t].votes for t in survey.doubts], (-1, len(self._stages))
         )
         doubtful = list(survey.doubts.values()) @ (votes / votes.sum(1, keepdims=True))
+        organs = yield from self._register.organs(survey.counted, measures.read)
+        behind = yield from self._register.organs(survey.behind, measures.read)
         source = self._source
         notices = [*source.notices, *survey.notices, *measures.notices(bool(self._row_length))]
         notices.sort(key=lambda notice: notice.start_seconds or 0)
@@ -335,20 +343,31 @@ class Counter:
         )
         return scaled(result, self._row_length or measures.row_metres)
 
-    def _write(self, stopped: bool) -> Run:
+    def _write(self, stopped: bool) -> Paced[Run]:
         if not self._draft:
             raise RunError("this Counter has nowhere to write; give it `out`")
+        result = yield from self._result(stopped)
         folder = self._draft.folder
-        result = self._result(self._method.survey(), stopped)
         best_tracks = {
             organ.id: self._register.best_track(organ) for organ in (*result.organs, *result.behind)
         }
         self._evidence.save(folder, best_tracks)
+        yield
         write_text(folder / layout.CLASSES, "".join(f"{stage}\n" for stage in self._stages))
         write_text(folder / layout.RESULT, result.model_dump_json())
+        yield
         run = Run(result, result.organs, result.views, folder)
         write_counts(run, spare=True)
         return run
+
+    def _save(self) -> Paced[Run]:
+        run = yield from self._write(stopped=True)
+        return replace(run, folder=self._publish())
+
+    def _drop_saving(self) -> None:
+        """Its remaining pieces would write over something newer."""
+        if self._saving:
+            self._saving.close()
 
     def _publish(self) -> Path:
         assert self._draft

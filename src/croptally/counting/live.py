@@ -2,7 +2,6 @@
 
 import signal
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,6 +16,7 @@ from croptally.core.frames import Frame
 from croptally.core.progress import Progress, silent
 from croptally.counting.counter import Counter, load_detector
 from croptally.counting.fit import Watched
+from croptally.counting.pacing import Paced, every
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.detection.catalogue import AUTO, DEFAULT_DETECTOR
 from croptally.detection.choice import CropWatch
@@ -68,7 +68,7 @@ def count_live(
     # A network's first look is its slowest, so it is taken before any frame is waiting.
     Counter(detector, settings=settings).update(np.zeros((720, 1280, 3), np.uint8))
     watch = CropWatch(threads)
-    chores: list[Callable[[], None]] = []
+    chores: list[Iterator[None]] = []
     announced: set[int] = set()
 
     def announce(organs: Iterable[Organ]) -> None:
@@ -81,7 +81,7 @@ def count_live(
 
         def carry_on() -> bool:
             for chore in chores:
-                chore()
+                next(chore, None)
             return not signals and not (stop and stop.is_set())
 
         with (
@@ -104,10 +104,14 @@ def count_live(
                 )
                 return watched, stack.enter_context(counter)
 
+            def tell_totals() -> Paced[None]:
+                on_totals(counter.stages)
+                yield
+
             watched, counter = start(detector, overwrite)
-            chores.append(_every(TOTALS_SECONDS, lambda: on_totals(counter.stages)))
+            chores.append(every(TOTALS_SECONDS, tell_totals))
             if out is not None:
-                chores.append(_every(SAVE_SECONDS, lambda: _save(counter)))
+                chores.append(every(SAVE_SECONDS, lambda: _save(counter)))
             unfinished, choosing = False, model == AUTO
             recent: deque[Frame] = deque(maxlen=MOST_FRAMES_HELD)
             for frame in footage:
@@ -137,22 +141,9 @@ def count_live(
     return tally
 
 
-def _save(counter: Counter) -> None:
+def _save(counter: Counter) -> Paced[None]:
     with suppress(PermissionError):  # on Windows, while another program reads one of the files
-        counter.save()
-
-
-def _every(seconds: float, action: Callable[[], object]) -> Callable[[], None]:
-    """A function that acts only when the time has come again."""
-    due = time.monotonic() + seconds
-
-    def act_if_due() -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            action()
-            due = time.monotonic() + seconds
-
-    return act_if_due
+        yield from counter.saving()
 
 
 @contextmanager

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 from croptally.core.tracks import CountedTrack
 from croptally.counting.ledger import Ledger
+from croptally.counting.pacing import Paced
 from croptally.measuring.gauge import Reading
 from croptally.runs.kinds import kind_of
 from croptally.runs.records import Organ
+
+ORGANS_IN_A_PIECE = 500
 
 
 @dataclass(slots=True)
@@ -34,9 +37,14 @@ class Register:
 
     def organs(
         self, counted: Iterable[CountedTrack], read: Callable[[CountedTrack], Reading]
-    ) -> list[Organ]:
-        """In the order of their ids."""
-        placed = [self._placed(track, read(track)) for track in counted]
+    ) -> Paced[list[Organ]]:
+        """In the order of their ids, without any that the method drops during a pause."""
+        placed = []
+        for number, track in enumerate(counted, 1):
+            if all(each in self._ledger.entries for each in track.ids):
+                placed.append(self._placed(track, read(track)))
+            if number % ORGANS_IN_A_PIECE == 0:
+                yield
         organs: dict[int, Organ] = {}
         spare = itertools.count(len(self._numbers) + 1)
         for organ in placed:
