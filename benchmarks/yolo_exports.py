@@ -3,7 +3,8 @@
 python -m benchmarks.yolo_exports PEER_PYTHON
 
 PEER_PYTHON belongs to another environment, with `pip install ultralytics onnx onnxruntime
-onnxslim`, and for the first YOLOv5 `pip install --no-deps yolov5 pandas seaborn`.
+onnxslim`, and for the first YOLOv5 `pip install pandas seaborn tqdm 'setuptools<81'` and
+`pip install --no-deps yolov5`.
 Exports are kept in the cache of the benchmarks, so a second run takes seconds.
 """
 
