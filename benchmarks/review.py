@@ -2,8 +2,8 @@
 
 python -m benchmarks.review speed ../shared
     A walk's run, and the same run repeated to 5,000 organs. Needs chromium on PATH.
-python -m benchmarks.review learning ../shared [--minutes N] [--gaits GAIT...]
-    Correct one walk from its truth, fine-tune the bundled tomato model, and recount other walks.
+python -m benchmarks.review learning ../shared [--minutes N] [--seed N]
+    Correct one walk from its truth, fine-tune the bundled tomato model, and count six other walks.
 """
 
 import argparse
@@ -16,10 +16,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.accuracy import score, show
 from benchmarks.app import finished, serving
 from benchmarks.harness import cached_walk, print_table, walks
-from benchmarks.scoring import score_count
-from benchmarks.walks import GAITS
 from croptally import count
 from croptally.core.boxes import as_boxes, iou
 from croptally.review.session import rebuild
@@ -174,30 +173,17 @@ def correct_from_truth(api, run, walk):
 
 
 def learning(options, scratch):
-    def counted(walk):
-        with (walk / "walk.mp4").open("rb") as file:
-            video = api.post("/videos", params={"name": f"{walk.name}.mp4"}, content=file)
-        return finished(api, kind="count", model="tomato", **video.json())
-
-    def score(walk, run):
-        tracks = scratch / api.get(f"/runs/{run}").json()["path"] / layout.TRACKS
-        return score_count(walk / "gt.txt", tracks)
-
     taught = cached_walk(options.shared, "steady", 0, "train")  # shares no plant with the others
-    others = walks(options.shared, gaits=options.gaits)
     with serving(scratch) as api:
-        run = counted(taught)
+        video = api.post(
+            "/videos", params={"name": "walk.mp4"}, content=(taught / "walk.mp4").read_bytes()
+        )
+        run = finished(api, kind="count", model="tomato", **video.json())
         correct_from_truth(api, f"/runs/{run}", taught)
-        model = finished(api, kind="train", runs=[run], name="tuned", minutes=options.minutes)
-        rows = []
-        for gait, walk in others.items():
-            before = counted(walk)
-            after = finished(api, kind="recount", run=before, model=model)
-            for name, run in ("bundled", before), ("fine-tuned", after):
-                found = score(walk, run)
-                faults = (found[key] for key in ("organs", "missed", "duplicates", "false"))
-                rows.append((f"{gait}, {name}", *faults, f"{found['organ_error']:.1%}"))
-    print_table(("walk, model", "organs", "missed", "duplicates", "false", "organ error"), rows)
+        tuned = finished(api, kind="train", runs=[run], name="tuned", minutes=options.minutes)
+    others = walks(options.shared, options.seed)
+    for name, model in ("bundled", "tomato"), ("fine-tuned", scratch / tuned):
+        show(name, {g: score(w / "gt.txt", w / "walk.mp4", model=model) for g, w in others.items()})
 
 
 def main():
@@ -205,7 +191,7 @@ def main():
     parser.add_argument("what", choices=["speed", "learning"])
     parser.add_argument("shared")
     parser.add_argument("--minutes", type=float, default=3)
-    parser.add_argument("--gaits", nargs="+", choices=GAITS, default=["steady", "fast", "shaky"])
+    parser.add_argument("--seed", type=int, default=41, help="of the first scored walk")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
         {"speed": speed, "learning": learning}[options.what](options, Path(scratch))
