@@ -12,7 +12,7 @@ from tests.farm.seasons import MONDAY, filmed, make_farm, measured
 from tests.runs.disc_row import write_video
 
 pytestmark = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
-JOB_MS = 900_000
+JOB_MS = 240_000
 
 
 def drop(page, path):

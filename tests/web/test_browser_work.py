@@ -13,7 +13,7 @@ from tests.web.user import User
 
 pytestmark = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 COUNTS_PAGE = "#/"
-JOB_MS = 900_000
+JOB_MS = 240_000
 
 
 @pytest.fixture

@@ -10,15 +10,20 @@ from uuid import uuid4
 
 import pytest
 from fastapi.testclient import TestClient
+from filelock import FileLock
 
 from croptally import correct, count, load_datasets, open_run
 from croptally.core.errors import RunError
+from croptally.farm import store
+from croptally.farm.farm import FILES_LOCK
 from croptally.media.photos import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from croptally.review.frames import export_frames
 from croptally.review.proposals import teaching_order
 from croptally.runs import layout
+from croptally.runs.harvest import read_harvest
 from croptally.web.app import MAX_UPLOAD_BYTES, STATIC, open_app
 from croptally.web.workspace import safe_name
+from tests.farm.seasons import filmed, make_farm
 from tests.report.rows import make_run
 
 
@@ -238,6 +243,23 @@ def test_jobs_are_cancelled_fail_alone_and_outlast_a_restart(folder, video):
         assert len(client.get(f"/runs/{result}").json()["frames"]) == 2
     assert [path.name for path in (folder / "labels").iterdir()] == ["resumed"]
     assert not stray_files(folder)
+
+
+def test_a_farms_job_takes_in_a_change_that_came_after_it_had_looked(tmp_path):
+    farm = make_farm(tmp_path / "farm", [filmed(1, 3, 2)])
+    run = farm.folder / farm.rows[0].name
+    with connect(farm.folder) as client:
+
+        def ask(share):
+            client.put("/farm/harvest", json={"stages": ["red"], "share": share})
+            return client.post("/jobs", json={"kind": "farm"}).json()
+
+        with FileLock(farm.folder / FILES_LOCK):  # which the job needs last
+            job = ask(0.75)
+            until(lambda: store.load(farm.folder).listed[0].run.harvest.share == 0.75)
+            assert ask(0.25)["id"] == job["id"]
+        assert ended(client, job)["state"] == "done"
+    assert read_harvest(open_run(run)).share == 0.25
 
 
 def test_a_recount_keeps_the_settings_and_the_old_run_in_a_moved_folder(folder, video, disc_model):

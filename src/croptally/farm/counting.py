@@ -101,17 +101,12 @@ def count_waiting(
     """Count the filmings that the farm has been told of, once any other count has ended."""
     folder, order = Path(folder), Order.of(model, CountSettings())
     with _counting(folder, -1):
-        tried: set[str] = set()
-        while True:  # more may be confirmed meanwhile
-            with changing(folder) as record:
-                order.remember_model(record)
-            season = Season(folder, join_walks(folder))
-            given = [each.name for each in season.waiting]
-            outcomes = _work(season, order, given, None, None, progress)
-            farm = _finished(season, given, outcomes, progress)
-            tried |= set(given)
-            if all(each.name in tried for each in farm.season.waiting):
-                return farm.written()
+        with changing(folder) as record:
+            order.remember_model(record)
+        season = Season(folder, join_walks(folder))
+        given = [each.name for each in season.waiting]
+        outcomes = _work(season, order, given, None, None, progress)
+        return _finished(season, given, outcomes, progress).written()
 
 
 @contextmanager

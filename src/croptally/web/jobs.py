@@ -68,6 +68,7 @@ class Jobs:
         self._jobs: list[Job] = []
         self._changed = threading.Condition()
         self._child: subprocess.Popen[bytes] | None = None
+        self._is_asked_again = False  # of the job that is running
         self._closing = False
 
     @contextmanager
@@ -102,12 +103,16 @@ class Jobs:
             return self._find(id_).model_copy()
 
     def submit(self, request: JobRequest) -> Job:
-        """A request that is already under way gives that job, so sending it twice is safe."""
+        """A request that is already under way gives that job, so sending it twice is safe.
+
+        A farm's job then goes round once more, since the farm may have changed after it looked.
+        """
         title = request.plan(self._workspace).title
         job = Job(id=secrets.token_hex(6), title=title, request=request, created=datetime.now(UTC))
         with self._changed:
             for each in self._jobs:
                 if each.is_active and each.request == request:
+                    self._is_asked_again |= each.state == "running"
                     return each.model_copy()
             if sum(each.is_active for each in self._jobs) >= MAX_WAITING:
                 raise LimitError(f"{MAX_WAITING} jobs are waiting already")
@@ -147,7 +152,7 @@ class Jobs:
             while not self._closing:
                 for job in self._jobs:
                     if job.state == "waiting":
-                        job.state = "running"
+                        job.state, self._is_asked_again = "running", False
                         return job
                 self._changed.wait()
             return None
@@ -183,6 +188,9 @@ class Jobs:
         if isinstance(job.request, ProposeRequest):
             folder = out.replace(plan.parent / PROPOSALS).parent
         elif isinstance(job.request, FarmRequest):
+            if self._is_asked_again:
+                job.state = "waiting"
+                return
             folder = plan.parent
         else:
             folder = self._workspace.move_in(out, plan.parent, plan.name)
