@@ -7,7 +7,6 @@ import sqlite3
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta, timezone
 from pathlib import Path
@@ -17,11 +16,10 @@ from filelock import FileLock
 
 from croptally import correct, count_farm, open_farm, open_run
 from croptally.core.errors import CroptallyError
-from croptally.farm import inputs, plan, runs, store, version_1
+from croptally.farm import inputs, plan, runs, version_1
 from croptally.farm.counting import count_waiting
 from croptally.farm.dates import day_on_the_farm
 from croptally.farm.edits import Label, label
-from croptally.farm.records import Row
 from croptally.farm.runs import changing, read_record
 from tests.farm.videos import NAMES, other, table, tag
 from tests.runs.disc_row import write_model, write_video
@@ -247,21 +245,6 @@ def test_a_kill_at_any_write_loses_nothing(farm, disc_model):
         assert left.rows[0].total == first.total - 1 and len(left.season.record.picks) == 1
         farm(inputs="videos/south", sheet="rows.csv", out=folder)
         assert table(folder / "counts.csv") == table()
-
-
-def test_a_held_record_takes_in_others_changes_and_forgets_a_failed_one(tmp_path):
-    def add(name):
-        with store.editing(tmp_path) as record:
-            record.rows["", name] = Row(name=name)
-
-    with store.holding(tmp_path), ThreadPoolExecutor() as another:
-        add("1")
-        another.submit(add, "2").result()
-        add("3")
-        with pytest.raises(KeyError), store.editing(tmp_path) as record:
-            del record.rows["", "1"], record.rows["", "4"]
-        held = store.load(tmp_path)
-    assert held == store.load(tmp_path) and [name for _, name in held.rows] == ["1", "2", "3"]
 
 
 def test_a_newer_or_damaged_record_is_refused(farm):

@@ -114,7 +114,7 @@ def _counting(folder: Path, wait_seconds: float) -> Iterator[None]:
     """One count at a time. A refusal leaves no farm where there was none."""
     was_farm, made = store.is_farm_folder(folder), make_folder(folder)
     try:
-        with FileLock(folder / LOCK, wait_seconds), store.holding(folder):
+        with FileLock(folder / LOCK, wait_seconds):
             yield
     except Timeout:
         raise RunError(f"{folder}: another count is writing there; wait for it to end") from None

@@ -236,9 +236,6 @@ class Record:
     picks: dict[tuple[datetime.date, str | None, str | None], Pick] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
 
-    def copy(self) -> Record:
-        return Record(dict(self.filmings), dict(self.rows), dict(self.picks), self.notes)
-
     @property
     def listed(self) -> list[Filming]:
         return [filming for filming in self.filmings.values() if not filming.aside]

@@ -4,7 +4,6 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 
@@ -29,16 +28,6 @@ PRAGMA user_version = {VERSION};
 """
 
 
-class _Database(sqlite3.Connection):
-    """With the record as it last read or wrote it, at SQLite's count of others' changes."""
-
-    record = Record()
-    changes: int | None = None
-
-
-_held = ContextVar[tuple[Path, _Database] | None]("held", default=None)
-
-
 def is_farm_folder(folder: Path) -> bool:
     return (folder / RECORD).is_file() or is_ours(folder / OVERVIEW) or is_ours(folder / TABLE)
 
@@ -49,13 +38,6 @@ def is_ours(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return _MARKS[path.name] in file.read(300)
-
-
-@contextmanager
-def holding(folder: Path) -> Iterator[None]:
-    """In this block, the record is read again only when someone else has changed it."""
-    with _connected(folder) as database, _held.set((folder, database)):
-        yield
 
 
 def load(folder: Path) -> Record:
@@ -72,12 +54,23 @@ def editing(folder: Path) -> Iterator[Record]:
         yield load(folder)  # an archived farm can still be read
         return
     folder.mkdir(parents=True, exist_ok=True)
-    with _connected(folder) as database:
-        with database:
-            database.execute("BEGIN IMMEDIATE")
-            yield (record := _read(database))
-            _write(database, record)
-        database.record = record.copy()
+    with _connected(folder) as database, database:
+        database.execute("BEGIN IMMEDIATE")
+        record = _read(database)
+        before = _entries(record)
+        yield record
+        for kind, entries in _entries(record).items():
+            old = before[kind]
+            gone = ((kind, key) for key in old.keys() - entries)
+            database.executemany("DELETE FROM entries WHERE kind=? AND key=?", gone)
+            database.executemany(
+                "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET json=excluded.json",
+                (
+                    (kind, key, entry.model_dump_json(exclude_defaults=True))
+                    for key, entry in entries.items()
+                    if entry is not old.get(key) and entry != old.get(key)
+                ),
+            )
 
 
 def known_digests(folder: Path) -> dict[str, str]:
@@ -95,13 +88,10 @@ def keep_digests(folder: Path, digests: Mapping[str, str]) -> None:
 
 
 @contextmanager
-def _connected(folder: Path) -> Iterator[_Database]:
-    if (held := _held.get()) and held[0] == folder:
-        yield held[1]
-        return
+def _connected(folder: Path) -> Iterator[sqlite3.Connection]:
     path = folder / RECORD
     try:
-        with closing(sqlite3.connect(path, timeout=WAIT_SECONDS, factory=_Database)) as database:
+        with closing(sqlite3.connect(path, timeout=WAIT_SECONDS)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
                 raise RunError(f"{path}: format {version} needs a newer croptally")
@@ -112,30 +102,7 @@ def _connected(folder: Path) -> Iterator[_Database]:
         raise RunError(f"{path}: {error}") from error
 
 
-def _read(database: _Database) -> Record:
-    (changes,) = database.execute("PRAGMA data_version").fetchone()
-    if changes != database.changes:
-        database.record, database.changes = _parse_all(database), changes
-    return database.record.copy()
-
-
-def _write(database: _Database, record: Record) -> None:
-    before = _entries(database.record)
-    for kind, entries in _entries(record).items():
-        old = before[kind]
-        gone = ((kind, key) for key in old.keys() - entries)
-        database.executemany("DELETE FROM entries WHERE kind=? AND key=?", gone)
-        database.executemany(
-            "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET json=excluded.json",
-            (
-                (kind, key, entry.model_dump_json(exclude_defaults=True))
-                for key, entry in entries.items()
-                if entry is not old.get(key) and entry != old.get(key)
-            ),
-        )
-
-
-def _parse_all(database: _Database) -> Record:
+def _read(database: sqlite3.Connection) -> Record:
     record = Record()
     for kind, text in database.execute("SELECT kind, json FROM entries ORDER BY rowid"):
         try:
@@ -162,7 +129,7 @@ def _parse(kind: str, text: str) -> Entry:
 def _entries(record: Record) -> dict[str, Mapping[str, Entry]]:
     """By kind and key."""
     return {
-        "filming": record.filmings,
+        "filming": dict(record.filmings),
         "row": {repr(key): row for key, row in record.rows.items()},
         "pick": {repr((str(p.date), *key[1:])): p for key, p in record.picks.items()},
         "notes": {"": record.notes},
