@@ -44,6 +44,16 @@ class Credit(BaseModel):
     fingerprinted: bool = False  # its photos' fingerprints are in the model's file
 
 
+class ColourRule(BaseModel):
+    """The log odds of some stages, from an organ's colour and from the network's own."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    network_weight: float
+    # By stage: those of the three numbers of core/colours.py, and a constant.
+    weights: dict[str, tuple[float, float, float, float]] = Field(min_length=2)
+
+
 class ModelCard(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -63,6 +73,7 @@ class ModelCard(BaseModel):
     thresholds: dict[str, float] = {}
     # Stages that fine-tuning was not shown. The network that it started from still finds them.
     kept_stages: tuple[str, ...] = ()
+    colour_rule: ColourRule | None = None
     nms_iou: float = Field(default=0.5, gt=0, le=1)
     parameters: int | None = None
     training_data: tuple[Credit, ...] = ()
@@ -71,7 +82,9 @@ class ModelCard(BaseModel):
     notes: str = ""
 
     @model_validator(mode="after")
-    def _ready_are_stages(self) -> Self:
+    def _names_its_own_stages(self) -> Self:
         if not self.ready or set(self.ready) - set(self.stages):
             raise ValueError(f"the ready stages must be among {', '.join(self.stages)}")
+        if self.colour_rule and self.colour_rule.weights.keys() - set(self.stages):
+            raise ValueError(f"the colour rule's stages must be among {', '.join(self.stages)}")
         return self

@@ -11,6 +11,7 @@ from croptally.core.detections import Detections
 from croptally.core.frames import Frame
 from croptally.core.limits import MAX_BOXES_PER_FRAME
 from croptally.core.nms import nms
+from croptally.detection.colour_rule import restaged
 from croptally.detection.tiling import join_tiles, lay_tiles
 
 PAD_GREY = 114
@@ -61,6 +62,7 @@ def stage_scores(
         boxes, scores = join_tiles(windows, *zip(*tiles, strict=True))
         kept = nms(boxes, scores.max(1), card.nms_iou)[:MAX_BOXES_PER_FRAME]
         boxes, scores = boxes[kept], scores[kept]
+    boxes, scores = restaged(card, image, boxes, scores)
     scale = np.divide(frame.size * 2, size * 2, dtype=np.float32)
     return clip(boxes * scale, frame.size), scores
 

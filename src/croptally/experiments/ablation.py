@@ -88,8 +88,8 @@ def ablate(
     with needs_extra("train"):
         from croptally.training.curves import draw_comparison
 
-    # Every network gets the whole budget and stays in float32, or the rows would not compare.
-    alike = {"patience": None, "int8": False, "stride_4": False}
+    # Every network gets the whole budget, in float32 and unaided, or the rows would not compare.
+    alike = {"patience": None, "int8": False, "stride_4": False, "colour_rule": False}
     each = {name: settings.changed({**alike, "architecture": name}) for name in names}
     finished = [name for name in names if (out / name / RECORD).exists()]
     for name in finished:  # now, and not after hours of training the others
@@ -141,7 +141,8 @@ def _check_same_experiment(folder: Path, dataset: Dataset, settings: TrainSettin
     wanted, _ = plan(dataset, settings, None, {"name": folder.name})
     if record.labels_digest != wanted.labels_digest:
         raise InputError(f"{folder}: was trained on other labels; use another --out")
-    earlier = record.settings.model_dump(exclude={"workers", "device", "patience", "validations"})
+    free = {"workers", "device", "patience", "validations", "colour_rule"}
+    earlier = record.settings.model_dump(exclude=free)
     for name, value in wanted.settings.model_dump(include=set(earlier)).items():
         if value != earlier[name]:
             raise InputError(f"{folder}: was trained with another '{name}'; use another --out")

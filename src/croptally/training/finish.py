@@ -13,13 +13,14 @@ from croptally.core.files import write_bytes
 from croptally.core.labels import Dataset
 from croptally.core.progress import Progress
 from croptally.datasets.combine import stage_indices
-from croptally.detection.inference import padded_batch
+from croptally.detection.inference import Network, padded_batch
 from croptally.detection.runtime import open_session
 from croptally.metrics.detection import DetectionScores
 from croptally.metrics.evaluation import score_detector, scoring_detector
 from croptally.nets.detector import DetectorNet
 from croptally.nets.swift import Swift
 from croptally.training.augmentation.geometric import Cropper
+from croptally.training.colour_rule import fit_colour_rule
 from croptally.training.export import to_onnx, with_half_weights, write_model
 from croptally.training.kept_stages import with_kept_stages
 from croptally.training.quantise import to_int8
@@ -53,14 +54,18 @@ def finish(
         return with_kept_stages(graph, card, path.with_name(START)) if card.kept_stages else graph
 
     model = whole(with_half_weights(exact))
-    scores = _score(model, validator)
+    network = _network(model)
+    if record.settings.colour_rule and isinstance(net, Swift):
+        rule = fit_colour_rule(network, card, cropper.photos, validator.photos)
+        card = card.model_copy(update={"colour_rule": rule})
+    scores = validator.score(network, card)
     figures = {}
     progress("Exporting", 1, 2)
     if record.settings.int8 and isinstance(net, Swift):
         rng = np.random.default_rng(record.settings.seed)
         crops = (cropper.draw(rng).image for _ in range(CALIBRATION_CROPS))
         quantised = whole(to_int8(exact, crops))
-        quantised_scores = _score(quantised, validator)
+        quantised_scores = validator.score(_network(quantised), card)
         figures = {"float32_map50": scores.map50, "int8_map50": quantised_scores.map50}
         if scores.map50 - quantised_scores.map50 < MOST_INT8_LOSS:
             model, scores = quantised, quantised_scores
@@ -104,7 +109,7 @@ def keep_the_better(record: Record, dataset: Dataset, out: Path) -> None:
         (out / REJECTED).replace(out / MODEL)
 
 
-def _score(model: onnx.ModelProto, validator: Validator) -> DetectionScores:
+def _network(model: onnx.ModelProto) -> Network:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
         path.write_bytes(model.SerializeToString())
@@ -114,7 +119,7 @@ def _score(model: onnx.ModelProto, validator: Validator) -> DetectionScores:
         boxes, scores = session.run(["boxes", "scores"], {"image": padded_batch(image)})
         return boxes[0], scores[0]
 
-    return validator.score(network)
+    return network
 
 
 def _thresholds(scores: DetectionScores, draft: ModelCard) -> dict[str, float]:

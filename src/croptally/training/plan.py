@@ -26,7 +26,10 @@ from croptally.training.validation import held_out_photos
 from croptally.training.weights import inherit, load_backbone, load_net
 
 # These may differ when training resumes. They do not change what the steps so far meant.
-FREE_ON_RESUME = {"minutes", "epochs", "workers", "device", "int8", "patience", "validations"}
+FREE_ON_RESUME = {
+    *("minutes", "epochs", "workers", "device"),
+    *("int8", "colour_rule", "patience", "validations"),
+}
 
 
 def plan(

@@ -97,6 +97,7 @@ class TrainSettings(Settings):
     patience: int | None = Field(default=5, ge=1)
     # The best checkpoint has the most of this share of mAP50 plus the rest of mAP50-95.
     map50_share: Share = 0.5
+    colour_rule: bool = True  # swift's stages go by colour too, where that tells them apart
     int8: bool = True  # where it costs under one point of mAP50
 
     device: Literal["auto", "cpu"] = "auto"

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from croptally.core.boxes import Array
+from croptally.core.card import ModelCard
 from croptally.core.labels import Dataset, LabelledPhoto
 from croptally.detection.fusion import fused, photo_sides
 from croptally.detection.inference import (
@@ -53,7 +54,7 @@ class Validator:
             boxes, scores = deployed(torch.tensor(padded_batch(image), device=device))
             return boxes[0].cpu().numpy(), scores[0].cpu().numpy()
 
-        return self._score(network, MOST_PHOTOS_WHILE_TRAINING, one_look=True)
+        return self._score(network, self.card, MOST_PHOTOS_WHILE_TRAINING, one_look=True)
 
     @torch.no_grad()
     def losses(self, net: DetectorNet, loss: Loss) -> dict[str, float]:
@@ -63,11 +64,13 @@ class Validator:
         terms = [loss(net(as_input(images)), truth) for images, truth in islice(stream, count)]
         return {name: sum(each[name].item() for each in terms) / count for name in terms[0]}
 
-    def score(self, network: Network) -> DetectionScores:
-        return self._score(network, MOST_PHOTOS, one_look=False)
+    def score(self, network: Network, card: ModelCard) -> DetectionScores:
+        return self._score(network, card, MOST_PHOTOS, one_look=False)
 
-    def _score(self, network: Network, most: int, one_look: bool) -> DetectionScores:
-        card, photos, found = self.card, spread(self.photos, most), []
+    def _score(
+        self, network: Network, card: ModelCard, most: int, one_look: bool
+    ) -> DetectionScores:
+        photos, found = spread(self.photos, most), []
         search = partial(stage_scores, network, card, SCORING_MIN_SCORE)
         for photo in photos:
             frame = photo_frame(photo.path, card.long_side if one_look else max(photo_sides(card)))
