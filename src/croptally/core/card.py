@@ -50,7 +50,7 @@ class ColourRule(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     network_weight: float
-    # By stage: those of the three numbers of core/colours.py, and a constant.
+    # By stage: those of redness, blueness and brightness, and a constant.
     weights: dict[str, tuple[float, float, float, float]] = Field(min_length=2)
 
 

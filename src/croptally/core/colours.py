@@ -11,16 +11,29 @@ NOISE_LEVELS = 4.0  # added to each channel, so that black has no colour
 LIGHT_SAMPLES, LIGHT_POWER = 40, 6  # along the long side, and their norm
 
 
-def colours(rgb: Array, size: Size, boxes: Array, scores: Array, least_score: float = 0) -> Array:
-    """For each box (n, 3), the logarithms of red over green, blue over green, and brightness.
+class Colours:
+    """Of each box, as logarithms. `size` is that of the boxes' frame.
 
-    `size` is that of the boxes' frame. Those under `least_score` are part of the surroundings.
+    Boxes under `least_score` are part of the surroundings, which tell the light.
     """
-    pixels, weights = own_pixels(rgb, size, boxes, scores, REACH)
-    lit = (pixels + NOISE_LEVELS) / _light(rgb, size, boxes[scores >= least_score])
-    red, green, blue = np.moveaxis(lit, -1, 0)
-    measures = (red / green, RIPE_SIDE), (blue / green, 0.5), (lit.max(-1), 0.5)
-    return np.log([quantiles(values, weights, share) for values, share in measures]).T
+
+    def __init__(
+        self, rgb: Array, size: Size, boxes: Array, scores: Array, least_score: float = 0
+    ) -> None:
+        pixels, self._weights = own_pixels(rgb, size, boxes, scores, REACH)
+        self._lit = (pixels + NOISE_LEVELS) / _light(rgb, size, boxes[scores >= least_score])
+
+    def redness(self) -> Array:
+        return self._level(self._lit[..., 0] / self._lit[..., 1], RIPE_SIDE)
+
+    def blueness(self) -> Array:
+        return self._level(self._lit[..., 2] / self._lit[..., 1])
+
+    def brightness(self) -> Array:
+        return self._level(self._lit.max(-1))
+
+    def _level(self, values: Array, share: float = 0.5) -> Array:
+        return np.log(quantiles(values, self._weights, share))
 
 
 def _light(rgb: Array, size: Size, boxes: Array) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from croptally.core.boxes import Array, Size
 from croptally.core.card import ModelCard
-from croptally.core.colours import colours
+from croptally.core.colours import Colours
 
 LEAST_ORGAN_SCORE = 0.25
 LEAST_SHARE = 1e-3  # of a box's score: the network is never surer than this against a stage
@@ -12,8 +12,8 @@ LEAST_SHARE = 1e-3  # of a box's score: the network is never surer than this aga
 
 def box_colours(rgb: Array, size: Size, boxes: Array, scores: Array) -> Array:
     """From scores (n, stages). A last column of ones takes a rule's constant."""
-    found = colours(rgb, size, boxes, scores.sum(1), LEAST_ORGAN_SCORE)
-    return np.column_stack([found, np.ones(len(found))])
+    own = Colours(rgb, size, boxes, scores.sum(1), LEAST_ORGAN_SCORE)
+    return np.column_stack([own.redness(), own.blueness(), own.brightness(), np.ones(len(boxes))])
 
 
 def log_shares(scores: Array) -> Array:
