@@ -14,6 +14,7 @@ from croptally.counting.settings import Choices, CountSettings, choose_settings,
 from croptally.detection.catalogue import AUTO
 from croptally.farm import inputs as finding
 from croptally.farm import store
+from croptally.farm.archive import recent_season
 from croptally.farm.farm import LOCK, Farm, set_harvest
 from croptally.farm.following import follow_season
 from croptally.farm.job import Outcome
@@ -69,7 +70,7 @@ def count_farm(
     with _counting(out, LOCK_SECONDS):
         videos = finding.with_digests(videos, out, progress)
         digests = {each.digest for each in videos}
-        with changing(out) as record:
+        with changing(out, whole=bool(ready)) as record:
             order.remember_model(record)
             new = finding.register(out, record, videos, fps)
             for name in _names(record, digests):
@@ -85,7 +86,7 @@ def count_farm(
             for name in _names(record, digests) if recount else ():
                 record.change(record.filmings[name], unsettled=True)
         given = _names(record := join_walks(out), digests)
-        season = Season(out, record)
+        season = recent_season(out, record)
         outcomes = _work(season, order, given, workers, cluster, progress)
         unused = (*passed_over, *(description.unused if description else ()))
         farm = _finished(season, given, outcomes, progress, unused)
@@ -101,9 +102,9 @@ def count_waiting(
     """Count the filmings that the farm has been told of, once any other count has ended."""
     folder, order = Path(folder), Order.of(model, CountSettings())
     with _counting(folder, -1):
-        with changing(folder) as record:
+        with changing(folder, whole=False) as record:
             order.remember_model(record)
-        season = Season(folder, join_walks(folder))
+        season = recent_season(folder, join_walks(folder))
         given = [each.name for each in season.waiting]
         outcomes = _work(season, order, given, None, None, progress)
         return _finished(season, given, outcomes, progress).written()
@@ -155,7 +156,8 @@ def _work(
                 progress(TASK, len(outcomes), total)
         if not later:
             return outcomes
-        season = Season(season.folder, read_record(season.folder, _untouched(season, given)))
+        record = read_record(season.folder, _untouched(season, given), season.is_read)
+        season = recent_season(season.folder, record)
 
 
 def _untouched(season: Season, given: list[str]) -> set[str]:
@@ -171,7 +173,7 @@ def _finished(
     unused: Sequence[str] = (),
 ) -> Farm:
     folder, notes = before.folder, list(unused)
-    with changing(folder, _untouched(before, given)) as record:
+    with changing(folder, _untouched(before, given), before.is_read) as record:
         for filming in (record.filmings[name] for name in outcomes if name in record.filmings):
             cause = outcomes[filming.name].problem.removeprefix(f"{filming.parts[0].path}: ")
             if cause and filming.count:
@@ -180,5 +182,5 @@ def _finished(
                 record.change(filming, problem=f"{filming.video}: {cause}")
             elif outcomes[filming.name].counted and filming.run_is_of_its_parts:
                 record.change(filming, problem="", outdated=None)
-    season, faults = follow_season(Season(folder, record), frozenset(given), progress)
+    season, faults = follow_season(recent_season(folder, record), frozenset(given), progress)
     return Farm(season, frozenset(given), outcomes, (*notes, *faults))

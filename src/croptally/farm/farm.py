@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from croptally.core.errors import InputError, RunError, check_positive, describe
 from croptally.farm import picks, store
+from croptally.farm.archive import archive_past
 from croptally.farm.following import follow_season
 from croptally.farm.measures import on_a_step, start_of
 from croptally.farm.overview import write_overview
@@ -21,7 +22,7 @@ from croptally.farm.runs import changing, read_record
 from croptally.farm.season import Season
 from croptally.farm.sheet import Description
 from croptally.farm.summary import Summary, summarise
-from croptally.farm.table import FarmRow, check_farm_folder, farm_rows, write_table
+from croptally.farm.table import FarmRow, check_farm_folder, farm_rows, table_lines, write_table
 from croptally.runs.cuts import DEFAULT_CUTS, Cuts, checked_cuts
 from croptally.runs.harvest import Harvest
 from croptally.runs.plots import Plots
@@ -37,7 +38,7 @@ LOCK, FILES_LOCK = ".farm.lock", ".table.lock"  # of a count, and of the table a
 class Farm:
     """A farm as it was when it was read. A change gives the farm as it is then."""
 
-    season: Season
+    recent: Season  # perhaps without its archived filmings
     given_names: frozenset[str] = frozenset()
     outcomes: Mapping[str, Outcome] = field(default_factory=dict)
     unused: tuple[str, ...] = ()  # what was given and was of no use, and why
@@ -45,26 +46,40 @@ class Farm:
 
     @property
     def folder(self) -> Path:
-        return self.season.folder
+        return self.recent.folder
 
     @property
     def stages(self) -> tuple[str, ...]:
-        return self.season.stages
+        return self.recent.stages
+
+    @cached_property
+    def season(self) -> Season:
+        recent = self.recent
+        return recent if recent.is_read else Season(self.folder, recent.record.whole())
 
     @cached_property
     def rows(self) -> tuple[FarmRow, ...]:
         """The lines of counts.csv: one for each filming of the season."""
+        return self._recent_rows if self.recent.is_read else self._rows_of(self.season)
+
+    @cached_property
+    def _recent_rows(self) -> tuple[FarmRow, ...]:
+        return self._rows_of(self.recent)
+
+    def _rows_of(self, season: Season) -> tuple[FarmRow, ...]:
         return tuple(
             replace(row, skipped=not done.counted, replaced=done.replaced)
             if (done := self.outcomes.get(row.name))
             else row
-            for row in farm_rows(self.season)
+            for row in farm_rows(season)
         )
 
     @property
     def given(self) -> list[FarmRow]:
         """Those whose videos `count_farm` was given."""
-        return [row for row in self.rows if row.name in self.given_names]
+        are_recent = self.given_names <= self.recent.record.filmings.keys()
+        rows = self._recent_rows if are_recent else self.rows
+        return [row for row in rows if row.name in self.given_names]
 
     @property
     def complete(self) -> bool:
@@ -73,7 +88,7 @@ class Farm:
     @cached_property
     def summary(self) -> Summary:
         """Totals by house and variety, the rows' latest counts, and the trend."""
-        return summarise(self.season)
+        return summarise(self.recent)
 
     def forecast(self) -> Forecast:
         """The kg of the next four weeks, from the picks and the counts."""
@@ -135,14 +150,16 @@ class Farm:
         """Write the table, the map and the overview again."""
         check_farm_folder(self.folder)
         with FileLock(self.folder / FILES_LOCK):
+            lines = table_lines(self.recent, self._recent_rows)
+            archive_past(self.recent, lines)
             write_overview(self.folder, self.summary)
             try:
-                kept = write_table(self.folder, self.rows, self.stages)
+                kept = write_table(self.folder, lines, self.stages)
             except PermissionError as error:  # on Windows, while Excel has it open
                 cause = f"{describe(error)}; close it, and it is written at the next count"
                 return replace(self, unused=(*self.unused, cause))
         farm = replace(self, earlier_table=kept)
-        vars(farm).update(rows=self.rows, summary=self.summary)
+        vars(farm).update(_recent_rows=self._recent_rows, summary=self.summary)
         return farm
 
 

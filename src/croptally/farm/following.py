@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from croptally.core.errors import CroptallyError, describe
 from croptally.core.progress import Progress, silent
+from croptally.farm.archive import recent_season
 from croptally.farm.plots import plots_as_walked
 from croptally.farm.records import Count, Filming, Record, applied
 from croptally.farm.runs import read_record
@@ -57,7 +58,9 @@ def follow_season(
         except (CroptallyError, OSError) as error:
             faults.append(f"{filming.video}: its report was not updated ({describe(error)})")
         progress("Updating reports", done, len(lagging))
-    return Season(season.folder, read_record(season.folder)) if lagging else season, faults
+    if lagging:
+        season = recent_season(season.folder, read_record(season.folder, whole=season.is_read))
+    return season, faults
 
 
 def _lags(count: Count, facts: Facts) -> bool:

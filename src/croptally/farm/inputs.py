@@ -106,6 +106,8 @@ def digest_files(files: Sequence[Path]) -> str:
 
 def register(folder: Path, record: Record, videos: list[Video], fps: float | None) -> list[Filming]:
     """Note where each known video is now, and give each other one a filming. Returns the new."""
+    if (archive := record.unread_archive) and any(v.digest in archive.digests for v in videos):
+        record.recall()
     places: dict[str, Video] = {}
     seen = {part.path for filming in record.filmings.values() for part in filming.parts}
     for video in sorted(videos, key=lambda v: (str(v.path) not in seen, len(v.path.name))):
@@ -137,6 +139,7 @@ def replace_changed(record: Record, new: list[Filming]) -> None:
     So does the whole copy of a file that was cut off.
     """
     names = {each.name for each in new}
+    record.recall_for(each for each in record.listed if each.name in names)
     at = {f.parts[0].path: f for f in record.listed if f.name not in names and not f.parts[1:]}
     for filming in (record.filmings[name] for name in names if name in record.filmings):
         old = at.get(filming.parts[0].path)
@@ -188,8 +191,8 @@ def _new(name: str, part: Part) -> Filming:
 
 def _name_runs(videos: list[Video], folder: Path, record: Record) -> list[str]:
     """The shortest name for each run that nothing else has taken."""
-    here = [path.name for path in folder.iterdir()] if videos else []
-    taken = {name.casefold() for name in (*record.filmings, *here, *FARM_FILES, layout.REPLACED)}
+    here = os.listdir(folder) if videos else []  # noqa: PTH208 (paths are slow to make)
+    taken = {name.casefold() for name in (*record.names, *here, *FARM_FILES, layout.REPLACED)}
     choices = [
         [name for name in names if name.casefold() not in taken] or names[-1:]
         for names in map(_names_for, videos)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from croptally.farm import inputs
+from croptally.farm import inputs, store
 from croptally.farm.dates import DATE_IN_NAME
 from croptally.farm.records import Filming, spelling
 from croptally.farm.runs import changing
@@ -34,7 +34,9 @@ def take_video(folder: Path, path: Path, name: str, saved: datetime.date | None)
     """
     check_farm_folder(folder)
     (video,) = inputs.with_digests([inputs.Video(path, name, Path(path.name))], folder)
-    with changing(folder) as record:
+    archive = store.load(folder, whole=False).archive
+    past = archive.filmings if archive and video.digest not in archive.digests else {}
+    with changing(folder, past, whole=not past) as record:
         for known in record.filmings.values():
             is_it = any(part.digest == video.digest for part in known.parts)
             if is_it and known.aside in ("", "removed") and (known.count or known.is_on_disk):

@@ -8,9 +8,8 @@ from pydantic import ValidationError
 
 from croptally.core.errors import InputError
 from croptally.farm import units
-from croptally.farm.records import Pick, Record, spelling
+from croptally.farm.records import Group, Pick, Record, spelling
 from croptally.farm.rows import Rows
-from croptally.farm.season import Group
 from croptally.farm.sheet import COLUMNS
 from croptally.tables.sheets import read_sheet
 

@@ -3,11 +3,11 @@
 import datetime
 import hashlib
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 from urllib.parse import quote, unquote
 
 from pydantic import (
@@ -40,6 +40,8 @@ FilePath = Annotated[
     ),
 ]
 RowKey = tuple[str, str]  # house and row
+Group = tuple[str, str]  # house and variety
+Line = list[Any]  # the cells of a line of counts.csv
 
 
 class Entry(BaseModel):
@@ -229,12 +231,73 @@ class Notes(Entry):
         return self.but(calibrations=(new, *earlier))
 
 
+class WeekSums(Entry):
+    date: datetime.date  # of its last filming
+    filmed: int  # rows
+    groups: tuple[tuple[Group, dict[str, float]], ...]  # by stage, of those that were filmed
+
+
+class Archived(NamedTuple):
+    stamp: str | None
+    content: str
+    line: Line
+
+
+class Archive(Entry):
+    """What a season's old filmings come to. See farm/archive.py."""
+
+    before: datetime.date  # a Monday, which all its filmings and weeks are before
+    basis: str
+    weeks: tuple[WeekSums, ...]
+    filmings: dict[str, Archived]  # by name
+
+    @cached_property
+    def digests(self) -> set[str]:
+        return {digest for each in self.filmings.values() for digest in each.content.split("+")}
+
+
+class Unread(NamedTuple):
+    order: list[str]  # the names of all the filmings, read or not
+    filmings: Callable[[], dict[str, Filming]]  # reads the archived ones
+
+
 @dataclass
 class Record:
+    """Where it has `unread` filmings, anything that may concern them must `recall` them first."""
+
     filmings: dict[str, Filming] = field(default_factory=dict)  # by name
     rows: dict[RowKey, Row] = field(default_factory=dict)
     picks: dict[tuple[datetime.date, str | None, str | None], Pick] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
+    archive: Archive | None = None
+    unread: Unread | None = field(default=None, compare=False)
+
+    @property
+    def unread_archive(self) -> Archive | None:
+        """The archive, while it stands in for its filmings."""
+        return self.archive if self.unread else None
+
+    @property
+    def names(self) -> Iterable[str]:
+        """Of all the filmings, read or not, in the order in which they came."""
+        return dict.fromkeys([*self.unread.order, *self.filmings]) if self.unread else self.filmings
+
+    def recall(self) -> None:
+        if self.unread:
+            known = self.unread.filmings() | self.filmings
+            self.filmings = {name: known[name] for name in self.names if name in known}
+            self.unread = None
+
+    def recall_for(self, filmings: Iterable[Filming]) -> None:
+        """If any of these may be of the same day as an archived one."""
+        archive = self.unread_archive
+        if archive and any(not each.date or each.date < archive.before for each in filmings):
+            self.recall()
+
+    def whole(self) -> Self:
+        copy = replace(self)
+        copy.recall()
+        return copy
 
     @property
     def listed(self) -> list[Filming]:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from croptally.core.errors import InputError, LimitError
-from croptally.farm.records import MAX_ROWS, Filming, Record, Row, spelling
+from croptally.farm.records import MAX_ROWS, Filming, Record, Row, RowKey, spelling
 
 PLACE = "house", "row", "side", "date"  # what tells one filming from another
 
@@ -85,9 +85,14 @@ class Rows:
 @contextmanager
 def relabelling(record: Record) -> Iterator[Rows]:
     """Forgets the bare rows that all filmings leave, as when a mistyped name is put right."""
-    filmed = {(each.house, each.row) for each in record.filmings.values()}
+
+    def filmed() -> set[RowKey]:
+        return {(each.house, each.row) for each in record.filmings.values()} & record.rows.keys()
+
+    before = filmed()
     yield Rows(record)
-    filmed -= {(each.house, each.row) for each in record.filmings.values()}
-    for row in [record.rows[key] for key in filmed & record.rows.keys()]:
+    if before - filmed():
+        record.recall()
+    for row in [record.rows[key] for key in before - filmed() if key in record.rows]:
         if not (row.stems or row.area_m2 or row.plots):
             del record.rows[row.key]

@@ -19,23 +19,23 @@ from croptally.runs.records import Result
 from croptally.runs.run import Run, Tally, open_run
 
 
-def read_record(folder: Path, unchecked: Collection[str] = ()) -> Record:
+def read_record(folder: Path, unchecked: Collection[str] = (), whole: bool = True) -> Record:
     """The record, with the corrections and counts that were made since it was stored.
 
     The runs named in `unchecked` are taken to be as they were.
     """
-    record = store.load(folder)
+    record = store.load(folder, whole)
     if news := _news(folder, record, unchecked):
-        with store.editing(folder) as record:
+        with store.editing(folder, whole) as record:
             _take_in(folder, record, news)
     return record
 
 
 @contextmanager
-def changing(folder: Path, unchecked: Collection[str] = ()) -> Iterator[Record]:
+def changing(folder: Path, unchecked: Collection[str] = (), whole: bool = True) -> Iterator[Record]:
     # This is slow, so other writers are not kept waiting for it.
-    news = _news(folder, store.load(folder), unchecked)
-    with store.editing(folder) as record:
+    news = _news(folder, store.load(folder, whole), unchecked)
+    with store.editing(folder, whole) as record:
         _take_in(folder, record, news)
         yield record
 
@@ -107,9 +107,14 @@ def _news(
     """By name, each run that is new or changed, why it cannot be read, or None if it is gone."""
     news: dict[str, Filming | str | None] = {}
     here = os.listdir(folder) if folder.is_dir() else ()  # noqa: PTH208 (paths are slow to make)
-    for name in sorted({*here, *record.filmings}.difference(unchecked)):
-        known = record.filmings.get(name)
+    archived = archive.filmings if (archive := record.unread_archive) else {}
+    for name in sorted({*here, *record.names}.difference(unchecked)):
         stamp = _stamp(f"{folder}/{name}")
+        if name in archived:
+            if stamp == archived[name].stamp:
+                continue
+            record.recall()
+        known = record.filmings.get(name)
         if stamp == (known.run.stamp if known and known.run else None):
             continue
         try:
@@ -137,6 +142,8 @@ def _stamp(run: str) -> str | None:
 
 def _take_in(folder: Path, record: Record, news: dict[str, Filming | str | None]) -> None:
     strangers = []
+    if (archive := record.unread_archive) and not news.keys().isdisjoint(archive.filmings):
+        record.recall()
     for name, found in news.items():
         known = record.filmings.get(name)
         if known and known.aside == "single":
@@ -158,6 +165,7 @@ def _take_in(folder: Path, record: Record, news: dict[str, Filming | str | None]
 
 def _adopt(folder: Path, record: Record, strangers: list[Filming]) -> None:
     """Runs that the record lacks: a version 1 farm's, and those that were renamed or copied."""
+    record.recall()
     owners = {_fingerprint(each): each for each in record.filmings.values() if each.run}
     described = version_1.describe(folder, record, [each for each in strangers if not each.aside])
     # Of equal runs, the one that holds a reviewer's work stands.

@@ -8,7 +8,7 @@ from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 
-from croptally.farm.records import Count, Filming, Record, Row, RowKey
+from croptally.farm.records import Count, Filming, Group, Record, Row, RowKey
 from croptally.farm.walks import recording_of
 from croptally.media.photos import natural_key
 
@@ -16,7 +16,6 @@ SIDE_DAYS = 3  # the two sides of a visit may be filmed so far apart
 CURRENT_DAYS = 21  # a count that is older than its house's latest by more stands for nothing now
 MAX_NAMED = 5  # in one warning
 
-Group = tuple[str, str]  # house and variety
 Weighted = list[tuple[Count, float]]
 Sorter = Callable[[Count], Mapping[str, float]]  # into stages
 
@@ -56,6 +55,11 @@ class Season:
     record: Record
     is_whole: bool = True  # and not just some runs, of a farm or of none
 
+    @property
+    def is_read(self) -> bool:
+        """Whether its record has its archived filmings too."""
+        return not self.record.unread
+
     @cached_property
     def stages(self) -> tuple[str, ...]:
         counts = _counts(self.record.listed)
@@ -71,14 +75,19 @@ class Season:
         return [f for f in self.record.listed if f.confirmed and not (f.count or f.problem)]
 
     @cached_property
-    def visits(self) -> dict[RowKey, list[Visit]]:
-        """Of each row that has been counted, the latest first."""
+    def by_row(self) -> dict[RowKey, list[Filming]]:
+        """The filmings that have been counted."""
         record = self.record
         by_row: defaultdict[RowKey, list[Filming]] = defaultdict(list)
         for filming in record.listed:
             if filming.count and (filming.row or not record.rows):
                 by_row[filming.house, filming.row or filming.name].append(filming)
-        return {key: _visits(record.row_of(own[0]), own) for key, own in by_row.items()}
+        return dict(by_row)
+
+    @cached_property
+    def visits(self) -> dict[RowKey, list[Visit]]:
+        """Of each row that has been counted, the latest first."""
+        return {key: _visits(self.record.row_of(own[0]), own) for key, own in self.by_row.items()}
 
     @cached_property
     def groups(self) -> dict[Group, list[Row]]:
@@ -97,7 +106,8 @@ class Season:
     def past(self) -> list[str]:
         """The names of the filmings of every visit but each row's latest."""
         earlier = (visit for visits in self.visits.values() for visit in visits[1:])
-        return [filming.name for visit in earlier for side in visit.sides for filming in side]
+        names = [filming.name for visit in earlier for side in visit.sides for filming in side]
+        return [*archive.filmings, *names] if (archive := self.record.unread_archive) else names
 
     @cached_property
     def current(self) -> dict[RowKey, Visit]:
@@ -119,8 +129,7 @@ class Season:
         for key, visits in self.visits.items():
             for visit in visits:
                 if visit.whole and visit.sides[0][0].date:
-                    monday = visit.day - datetime.timedelta(visit.day.weekday())
-                    weeks[monday].setdefault(key, visit)
+                    weeks[monday_of(visit.day)].setdefault(key, visit)
         return dict(sorted(weeks.items()))
 
     def samples(self, visits: Mapping[RowKey, Visit]) -> dict[Group, Sample]:
@@ -159,6 +168,10 @@ class Season:
 
 
 Sample = list[tuple[Row, Visit | None]]  # the rows of a group, and the visits to some of them
+
+
+def monday_of(day: datetime.date) -> datetime.date:
+    return day - datetime.timedelta(day.weekday())
 
 
 def sum_stages(weighted: Weighted, sort: Sorter = attrgetter("stages")) -> dict[str, float]:

@@ -80,15 +80,13 @@ class Description:
         """For each line, the filmings and parts that it names. Cameras use a name again, so the
         videos that were given go before those of the record."""
         sheet = self._sheet
-        parts = {(f.name, n): p for f in record.filmings.values() for n, p in enumerate(f.parts)}
-        places = {part.digest: place for place, part in parts.items()}
+        places = {
+            part.digest: (filming.name, n)
+            for filming in record.filmings.values()
+            for n, part in enumerate(filming.parts)
+        }
         given = Names((str(path), places[digest]) for path, digest in present.items())
-        known = Names(
-            (alias, place)
-            for place, part in parts.items()
-            if not record.filmings[place[0]].aside
-            for alias in (part.path, part.first_path, place[0])
-        )
+        known = Names(_aliases(record))
         names = sheet.texts(sheet.key)
         if sheet.key not in FILE_COLUMNS and not sheet.find(*COLUMNS["date"], *COLUMNS["side"]):
             # A list of rows, which also claims the videos that are named after one of them.
@@ -133,6 +131,14 @@ class Description:
                     raise InputError(f"{row.title} {cause}; keep one, or name their houses")
         elif said:
             raise InputError("names neither a video nor a row")
+
+
+def _aliases(record: Record) -> Iterator[tuple[str, tuple[str, int]]]:
+    record.recall()
+    for filming in record.listed:
+        for n, part in enumerate(filming.parts):
+            for alias in part.path, part.first_path, filming.name:
+                yield alias, (filming.name, n)
 
 
 class Names[Item]:

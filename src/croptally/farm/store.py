@@ -1,16 +1,17 @@
 """The farm's record on disk: one SQLite file, in which a change is made whole or not at all."""
 
+import json
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from croptally.core.errors import RunError
-from croptally.farm.records import Entry, Filming, Notes, Pick, Record, Row
+from croptally.farm.records import Archive, Entry, Filming, Notes, Pick, Record, Row, Unread
 
 RECORD, TABLE, OVERVIEW, GEOJSON = "farm.sqlite", "counts.csv", "overview.html", "rows.geojson"
 VERSION = 2  # a version 1 farm has its table and runs, and no record
@@ -40,25 +41,30 @@ def is_ours(path: Path) -> bool:
         return _MARKS[path.name] in file.read(300)
 
 
-def load(folder: Path) -> Record:
+def load(folder: Path, whole: bool = True) -> Record:
+    """Unless it is `whole`, the archived filmings are left unread."""
     if not (folder / RECORD).exists():
         return Record()
     with _connected(folder) as database:
-        return _read(database)
+        return _read(folder, database, whole)
 
 
 @contextmanager
-def editing(folder: Path) -> Iterator[Record]:
+def editing(folder: Path, whole: bool = True) -> Iterator[Record]:
     """The record, to change. It is stored if the block succeeds, and other writers wait."""
     if folder.exists() and not os.access(folder, os.W_OK):
-        yield load(folder)  # an archived farm can still be read
+        yield load(folder, whole)  # a write-protected farm can still be read
         return
     folder.mkdir(parents=True, exist_ok=True)
     with _connected(folder) as database, database:
         database.execute("BEGIN IMMEDIATE")
-        record = _read(database)
-        before = _entries(record)
+        record = _read(folder, database, whole)
+        before, unread, archive = _entries(record), record.unread, record.archive
         yield record
+        if unread and not record.unread:
+            before["filming"] = {**before["filming"], **unread.filmings()}
+        if archive and record.archive is archive and _changes_any(before, record, archive.filmings):
+            record.archive = None
         for kind, entries in _entries(record).items():
             old = before[kind]
             gone = ((kind, key) for key in old.keys() - entries)
@@ -102,9 +108,19 @@ def _connected(folder: Path) -> Iterator[sqlite3.Connection]:
         raise RunError(f"{path}: {error}") from error
 
 
-def _read(database: sqlite3.Connection) -> Record:
-    record = Record()
-    for kind, text in database.execute("SELECT kind, json FROM entries ORDER BY rowid"):
+def _read(folder: Path, database: sqlite3.Connection, whole: bool) -> Record:
+    if not database.in_transaction:
+        database.execute("BEGIN")  # so that the archive and the entries are of one moment
+    stored = database.execute("SELECT json FROM entries WHERE kind='archive'").fetchone()
+    record = Record(archive=stored and _parse_archive(stored[0]))
+    archived = record.archive.filmings if record.archive and not whole else {}
+    keys = sorted(database.execute("SELECT rowid, kind, key FROM entries WHERE kind!='archive'"))
+    if archived:
+        order = [key for _, kind, key in keys if kind == "filming"]
+        record.unread = Unread(order, cache(partial(_load_filmings, folder, archived)))
+    wanted = [number for number, kind, key in keys if kind != "filming" or key not in archived]
+    query = "SELECT kind, entries.json FROM json_each(?) CROSS JOIN entries ON entries.rowid=value"
+    for kind, text in database.execute(query, [json.dumps(wanted)]):
         try:
             entry = _parse(kind, text)
         except (KeyError, ValidationError) as error:
@@ -121,6 +137,18 @@ def _read(database: sqlite3.Connection) -> Record:
     return record
 
 
+def _load_filmings(folder: Path, names: Collection[str]) -> dict[str, Filming]:
+    return {name: filming for name, filming in load(folder).filmings.items() if name in names}
+
+
+@lru_cache(maxsize=1)
+def _parse_archive(text: str) -> Archive | None:
+    try:
+        return Archive.model_validate_json(text)
+    except ValidationError:  # it is worked out again
+        return None
+
+
 @lru_cache(maxsize=2**15)  # a season's filmings, which the app reads at every look
 def _parse(kind: str, text: str) -> Entry:
     return _KINDS[kind].model_validate_json(text)
@@ -133,4 +161,12 @@ def _entries(record: Record) -> dict[str, Mapping[str, Entry]]:
         "row": {repr(key): row for key, row in record.rows.items()},
         "pick": {repr((str(p.date), *key[1:])): p for key, p in record.picks.items()},
         "notes": {"": record.notes},
+        "archive": {"": record.archive} if record.archive else {},
     }
+
+
+def _changes_any(
+    before: Mapping[str, Mapping[str, Entry]], record: Record, names: Collection[str]
+) -> bool:
+    old, new = before["filming"], record.filmings
+    return [old.get(name) for name in names] != [new.get(name) for name in names]

@@ -12,9 +12,9 @@ from croptally.farm.factors import Estimate
 from croptally.farm.figures import EARLIER, KG, READY, TOTAL, Class, Figure, Figures
 from croptally.farm.picks import title
 from croptally.farm.plots import PlotLine, plot_lines
-from croptally.farm.records import Filming, Row, cut_of
-from croptally.farm.season import CURRENT_DAYS, Group, Season, Visit, in_words, sum_stages
-from croptally.farm.totals import Total, scaled, totals
+from croptally.farm.records import Filming, Group, Row, cut_of
+from croptally.farm.season import CURRENT_DAYS, Season, Visit, in_words
+from croptally.farm.totals import Total, totals, week_sums
 from croptally.report.drawing import css_colour, stage_colours
 from croptally.runs.cuts import Cuts
 from croptally.runs.harvest import Harvest
@@ -219,14 +219,11 @@ def _weeks(season: Season) -> list[Week]:
     """A house that was not filmed in a week keeps its last count, so that it makes no dip."""
     weeks = []
     last: dict[Group, tuple[datetime.date, dict[str, float]]] = {}
-    for visits in season.weeks.values():
-        day = max(visit.day for visit in visits.values())
-        for group, sample in season.samples(visits).items():
-            if weighted := scaled(sample):
-                last[group] = day, sum_stages(weighted)
-        recent = [own for then, own in last.values() if (day - then).days <= CURRENT_DAYS]
+    for week in week_sums(season):
+        last |= {group: (week.date, sums) for group, sums in week.groups}
+        recent = [own for then, own in last.values() if (week.date - then).days <= CURRENT_DAYS]
         stages = {s: round(sum(own.get(s, 0) for own in recent), 2) for s in season.stages}
-        weeks.append(Week(date=day, filmed=len(visits), stages=stages))
+        weeks.append(Week(date=week.date, filmed=week.filmed, stages=stages))
     return weeks
 
 

@@ -3,14 +3,14 @@
 import csv
 import datetime
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from croptally.core.errors import RunError
 from croptally.core.files import csv_bytes, write_text
-from croptally.farm.records import Filming
+from croptally.farm.records import Filming, Line
 from croptally.farm.season import Season
 from croptally.farm.store import GEOJSON, OVERVIEW, TABLE, is_farm_folder, is_ours
 from croptally.runs import written
@@ -87,27 +87,35 @@ def check_farm_folder(folder: Path) -> None:
             raise RunError(f"{folder}: counting would replace its {name}; use another --out")
 
 
-def write_table(folder: Path, rows: Sequence[FarmRow], stages: Sequence[str]) -> Path | None:
+def table_lines(season: Season, rows: Iterable[FarmRow]) -> dict[str, Line]:
+    """By name: those of `rows`, among those of the filmings that were left unread."""
+    archived = archive.filmings if (archive := season.record.unread_archive) else {}
+    lines = {name: each.line for name, each in archived.items()}
+    lines |= {row.name: list(cells(row, season.stages).values()) for row in rows}
+    return {name: lines[name] for name in season.record.names if name in lines}
+
+
+def write_table(folder: Path, lines: Mapping[str, Line], stages: Sequence[str]) -> Path | None:
     """Write counts.csv and rows.geojson. Returns where a table that the user changed was kept.
 
     Columns that the user added stay in the table too.
     """
     heading = list(cells(FarmRow("", ""), stages))
-    lines = [cells(row, stages) for row in rows]
     is_edited = written.changed(folder, [TABLE])
     kept = written.place_aside(folder) / TABLE if is_edited else None
     added = added_columns(folder / TABLE, heading if is_edited else _own_heading(folder, heading))
-    table = ([*line.values(), *(own.get(line["name"]) for own in added.values())] for line in lines)
+    table = (line + [own.get(name) for own in added.values()] for name, line in lines.items())
     with written.rewriting(folder, TABLE) as draft:
         draft.write_bytes(csv_bytes([*heading, *added], table))
+    north, east = map(heading.index, ("latitude", "longitude"))
     features = [
         {
             "type": "Feature",
-            "geometry": {"type": "Point", "coordinates": [row.longitude, row.latitude]},
-            "properties": line,
+            "geometry": {"type": "Point", "coordinates": [line[east], line[north]]},
+            "properties": dict(zip(heading, line, strict=True)),
         }
-        for row, line in zip(rows, lines, strict=True)
-        if row.latitude is not None
+        for line in lines.values()
+        if line[north] is not None
     ]
     if features:
         collection = {"type": "FeatureCollection", "generator": "croptally", "features": features}

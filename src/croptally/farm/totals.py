@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
 from croptally.farm.factors import Estimate, margin
-from croptally.farm.season import Sample, Visit, Weighted
+from croptally.farm.records import WeekSums
+from croptally.farm.season import Sample, Season, Visit, Weighted, sum_stages
 
 SIZES = "stems", "area_m2", "metres"  # rows are scaled by the first that all of them have
 
@@ -61,6 +62,19 @@ def totals[Name: Hashable](
     parts = [(sample, _sampling(sample, estimate)) for sample in samples]
     filmed = [part for part in parts if any(visit for _, visit in part[0])]
     return [total([part]) for part in parts], total(filmed)
+
+
+def week_sums(season: Season) -> list[WeekSums]:
+    """As counted, for all the rows of each group. The oldest first."""
+    archive = season.record.unread_archive
+    weeks = list(archive.weeks) if archive else []
+    for monday, visits in season.weeks.items():
+        if not archive or monday >= archive.before:
+            samples = season.samples(visits).items()
+            groups = [(group, sum_stages(own)) for group, each in samples if (own := scaled(each))]
+            day = max(visit.day for visit in visits.values())
+            weeks.append(WeekSums(date=day, filmed=len(visits), groups=tuple(groups)))
+    return weeks
 
 
 def _sampling[Name: Hashable](

@@ -36,8 +36,9 @@ def can_count_again(filming: Filming) -> bool:
 def join_walks(folder: Path) -> Record:
     """Make one filming of those that are one walk. Past weeks, where nothing changed, stay."""
     looked = cache(continues)
-    _join_all(store.load(folder), looked)  # a trial, so that no writer waits while videos are read
-    with store.editing(folder) as record:
+    # A trial, so that no writer waits while videos are read.
+    _join_all(store.load(folder, whole=False), looked)
+    with store.editing(folder, whole=False) as record:
         _join_all(record, looked)
     return record
 
@@ -47,6 +48,7 @@ def _join_all(record: Record, goes_on: Callable[[Path, Path], bool]) -> None:
         """Where no side is named, two videos of a row may be its sides, so the pictures decide."""
         return bool(walk.side and walk.date) or goes_on(_last(walk), _first(following))
 
+    record.recall_for(each for each in record.listed if each.unsettled)
     for group in _groups(record, recording_of):
         _join_where(record, group, _are_chapters)
     for group in _groups(record, lambda f: f.row and f.confirmed and _place(f)):
@@ -58,7 +60,7 @@ def _join_all(record: Record, goes_on: Callable[[Path, Path], bool]) -> None:
 
 def split(record: Record, walk: Filming) -> list[Filming]:
     """A filming for each part."""
-    taken = {name.casefold() for name in record.filmings}
+    taken = {name.casefold() for name in record.names}
     names = (
         f"{walk.name}-{n}" for n in itertools.count(2) if f"{walk.name}-{n}".casefold() not in taken
     )

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from croptally.core.errors import CroptallyError, InputError
 from croptally.farm import edits, intake, store
+from croptally.farm.archive import recent_season
 from croptally.farm.edits import HandCount, Label, RowRange
 from croptally.farm.farm import Farm, set_cuts, set_fruit_grams, set_harvest
 from croptally.farm.forecast.outlook import Forecast
@@ -20,7 +21,7 @@ from croptally.farm.records import Pick, Record, Row, Size
 from croptally.farm.runs import changing, read_record
 from croptally.farm.season import Season
 from croptally.farm.summary import FilmingLine, Summary, filming_line
-from croptally.farm.table import check_farm_folder
+from croptally.farm.table import check_farm_folder, farm_rows
 from croptally.runs.cuts import DEFAULT_CUTS, Cuts
 from croptally.tables.sheets import MAX_SHEET_BYTES
 from croptally.web.workspace import NotFoundError, Workspace, safe_name
@@ -94,15 +95,16 @@ class Rule(HarvestRule):
 def farm_routes(space: Workspace) -> APIRouter:
     routes, folder = APIRouter(prefix="/farm"), space.folder
 
-    last = Farm(Season(folder, Record()))
+    last = Record(), Farm(Season(folder, Record()))
 
     def current(quick: bool = False) -> Farm:
         """With the figures that were worked out before, unless the record has changed since."""
         nonlocal last
-        farm, unchecked = last, last.season.past if quick else ()
-        record = read_record(folder, unchecked) if store.is_farm_folder(folder) else Record()
-        if record != farm.season.record:
-            last = farm = Farm(Season(folder, record))
+        (seen, farm), record = last, Record()
+        if store.is_farm_folder(folder):
+            record = read_record(folder, farm.recent.past if quick else (), whole=False)
+        if record != seen:
+            last = record, (farm := Farm(recent_season(folder, record)))
         return farm
 
     if (folder / store.RECORD).exists():
@@ -122,7 +124,7 @@ def farm_routes(space: Workspace) -> APIRouter:
     def get_farm(afterwards: BackgroundTasks, quick: bool = False) -> FarmState:
         """With `quick`, only each row's latest runs are checked for new corrections."""
         farm = current(quick)
-        now = farm.season
+        now = farm.recent
         if not quick:
             afterwards.add_task(_write_files, farm)
         return FarmState(
@@ -261,7 +263,7 @@ def _write_files(farm: Farm) -> None:
         is_behind = record.exists() and (
             not page.exists() or page.stat().st_mtime < record.stat().st_mtime
         )
-        if is_behind and farm.rows:
+        if is_behind and farm_rows(farm.recent):
             farm.written()
     except (CroptallyError, OSError) as error:
         log.warning("croptally: the farm's files are out of date: %s", error)
