@@ -14,6 +14,7 @@ from croptally import correct, count_farm, open_farm
 from croptally.core.errors import InputError
 from croptally.core.files import write_csv
 from croptally.farm import archive, counting, edits, intake, store
+from croptally.farm.farm import set_harvest
 from croptally.farm.job import Outcome
 from croptally.farm.runs import changing
 from tests.farm.seasons import MONDAY, STORED, measured
@@ -120,8 +121,7 @@ def add_a_column(folder):
 
 
 def remove_the_latest(twins):
-    for week in range(twins.weeks - 2, twins.weeks):
-        twins.edit(edits.set_aside, f"{week}-2", True)
+    twins.edit(edits.set_aside, f"{twins.weeks - 1}-2", True)
     late(twins, f"beside {twins.weeks}", "North", "1", "c", day(twins.weeks - 1))
 
 
@@ -148,9 +148,9 @@ CHANGES = {
     "a filming has no date": lambda t: late(t, "undated", *PLACES[2], ""),
     "a year is mistyped": lambda t: late(t, "future", *PLACES[2], day(2000)),
     "a row is added": lambda t: t.week(("", "North", "7", "", "")),
-    "the rule changes": lambda t: t.both(lambda out: open_farm(out).update(ready=["green"])),
+    "the rule changes": lambda t: t.edit(set_harvest, ["green", "red"], ["green"]),
     "a column is added": lambda t: t.both(add_a_column),
-    "the latest are removed": remove_the_latest,
+    "the latest is removed": remove_the_latest,
     "the latest move to another row": relabel_the_latest,
 }
 
