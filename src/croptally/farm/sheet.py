@@ -48,6 +48,7 @@ class Description:
             {field: cells[line] for field, cells in columns.items() if cells[line]}
             for line in range(len(sheet.lines))
         ]
+        self._names = sheet.texts(sheet.key)
         self._described: dict[tuple[RowKey, str], int] = {}  # the line that gave a row's fact
         self.unused = [
             f"{path}: the column '{column}' was not used"
@@ -67,7 +68,7 @@ class Description:
                 earlier = told[name].setdefault(part, line)
                 if self._lines[earlier] != self._lines[line]:
                     cause = f"is listed twice, or is a copy of line {sheet.lines[earlier]}'s video"
-                    raise sheet.fault(line, f"'{sheet.texts(sheet.key)[line]}' {cause}")
+                    raise sheet.fault(line, f"'{self._names[line]}' {cause}")
         with relabelling(record) as rows:
             work = [(line, None) for line, found in enumerate(matches) if not found]
             for line, filming in sorted([*work, *self._filmings(record, told)], key=itemgetter(0)):
@@ -79,7 +80,7 @@ class Description:
     def _matches(self, record: Record, present: Mapping[Path, str]) -> list[set[tuple[str, int]]]:
         """For each line, the filmings and parts that it names. Cameras use a name again, so the
         videos that were given go before those of the record."""
-        sheet = self._sheet
+        sheet, names = self._sheet, self._names
         places = {
             part.digest: (filming.name, n)
             for filming in record.filmings.values()
@@ -87,7 +88,6 @@ class Description:
         }
         given = Names((str(path), places[digest]) for path, digest in present.items())
         known = Names(_aliases(record))
-        names = sheet.texts(sheet.key)
         if sheet.key not in FILE_COLUMNS and not sheet.find(*COLUMNS["date"], *COLUMNS["side"]):
             # A list of rows, which also claims the videos that are named after one of them.
             uses = Counter(names)
@@ -116,7 +116,7 @@ class Description:
                 raise self._sheet.fault(max(lines.values()), cause)
 
     def _take(self, line: int, filming: Filming | None, record: Record, rows: Rows) -> None:
-        said, name = self._lines[line], self._sheet.texts(self._sheet.key)[line]
+        said, name = self._lines[line], self._names[line]
         if filming:
             record.change(rows.label(record.filmings[filming.name], **said))
         elif name and self._sheet.key in FILE_COLUMNS:
