@@ -140,6 +140,7 @@ CHANGES = {
     "an old run is renamed": lambda t: t.both(lambda out: (out / "1-2").rename(out / "y")),
     "an old filming is removed": lambda t: t.edit(edits.set_aside, "2-0", True),
     "an old video is given again": lambda t: t.count([shutil.copy("videos/2-1.mp4", "z.mp4")]),
+    "the whole season is given": lambda t: t.count("videos"),
     "an old video has changed": copy_changed,
     "a sheet names an old video": lambda t: t.week(("2-2", "North", "3", "a", "")),
     "an old walk gets a piece": lambda t: late(t, "piece", *PLACES[1], day(2)),

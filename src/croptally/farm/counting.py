@@ -130,6 +130,7 @@ def _counting(folder: Path, wait_seconds: float) -> Iterator[None]:
 
 
 def _names(record: Record, digests: set[str]) -> list[str]:
+    record.recall_videos(digests)
     return [f.name for f in record.listed if any(part.digest in digests for part in f.parts)]
 
 

@@ -106,8 +106,7 @@ def digest_files(files: Sequence[Path]) -> str:
 
 def register(folder: Path, record: Record, videos: list[Video], fps: float | None) -> list[Filming]:
     """Note where each known video is now, and give each other one a filming. Returns the new."""
-    if (archive := record.unread_archive) and any(v.digest in archive.digests for v in videos):
-        record.recall()
+    record.recall_videos(video.digest for video in videos)
     places: dict[str, Video] = {}
     seen = {part.path for filming in record.filmings.values() for part in filming.parts}
     for video in sorted(videos, key=lambda v: (str(v.path) not in seen, len(v.path.name))):
@@ -139,7 +138,7 @@ def replace_changed(record: Record, new: list[Filming]) -> None:
     So does the whole copy of a file that was cut off.
     """
     names = {each.name for each in new}
-    record.recall_for(each for each in record.listed if each.name in names)
+    record.recall_days(each for each in record.listed if each.name in names)
     at = {f.parts[0].path: f for f in record.listed if f.name not in names and not f.parts[1:]}
     for filming in (record.filmings[name] for name in names if name in record.filmings):
         old = at.get(filming.parts[0].path)

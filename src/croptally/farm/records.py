@@ -288,10 +288,15 @@ class Record:
             self.filmings = {name: known[name] for name in self.names if name in known}
             self.unread = None
 
-    def recall_for(self, filmings: Iterable[Filming]) -> None:
+    def recall_days(self, filmings: Iterable[Filming]) -> None:
         """If any of these may be of the same day as an archived one."""
         archive = self.unread_archive
         if archive and any(not each.date or each.date < archive.before for each in filmings):
+            self.recall()
+
+    def recall_videos(self, digests: Iterable[str]) -> None:
+        """If any of these is an archived filming's."""
+        if (archive := self.unread_archive) and not archive.digests.isdisjoint(digests):
             self.recall()
 
     def whole(self) -> Self:

@@ -48,7 +48,7 @@ def _join_all(record: Record, goes_on: Callable[[Path, Path], bool]) -> None:
         """Where no side is named, two videos of a row may be its sides, so the pictures decide."""
         return bool(walk.side and walk.date) or goes_on(_last(walk), _first(following))
 
-    record.recall_for(each for each in record.listed if each.unsettled)
+    record.recall_days(each for each in record.listed if each.unsettled)
     for group in _groups(record, recording_of):
         _join_where(record, group, _are_chapters)
     for group in _groups(record, lambda f: f.row and f.confirmed and _place(f)):
