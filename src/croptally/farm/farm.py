@@ -60,10 +60,10 @@ class Farm:
     @cached_property
     def rows(self) -> tuple[FarmRow, ...]:
         """The lines of counts.csv: one for each filming of the season."""
-        return self._recent_rows if self.recent.is_read else self._rows_of(self.season)
+        return self.recent_rows if self.recent.is_read else self._rows_of(self.season)
 
     @cached_property
-    def _recent_rows(self) -> tuple[FarmRow, ...]:
+    def recent_rows(self) -> tuple[FarmRow, ...]:
         return self._rows_of(self.recent)
 
     def _rows_of(self, season: Season) -> tuple[FarmRow, ...]:
@@ -78,7 +78,7 @@ class Farm:
     def given(self) -> list[FarmRow]:
         """Those whose videos `count_farm` was given."""
         are_recent = self.given_names <= self.recent.record.filmings.keys()
-        rows = self._recent_rows if are_recent else self.rows
+        rows = self.recent_rows if are_recent else self.rows
         return [row for row in rows if row.name in self.given_names]
 
     @property
@@ -150,7 +150,7 @@ class Farm:
         """Write the table, the map and the overview again."""
         check_farm_folder(self.folder)
         with FileLock(self.folder / FILES_LOCK):
-            lines = table_lines(self.recent, self._recent_rows)
+            lines = table_lines(self.recent, self.recent_rows)
             archive_past(self.recent, lines)
             write_overview(self.folder, self.summary)
             try:
@@ -159,7 +159,7 @@ class Farm:
                 cause = f"{describe(error)}; close it, and it is written at the next count"
                 return replace(self, unused=(*self.unused, cause))
         farm = replace(self, earlier_table=kept)
-        vars(farm).update(_recent_rows=self._recent_rows, summary=self.summary)
+        vars(farm).update(recent_rows=self.recent_rows, summary=self.summary)
         return farm
 
 

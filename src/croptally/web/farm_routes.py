@@ -21,7 +21,7 @@ from croptally.farm.records import Pick, Record, Row, Size
 from croptally.farm.runs import changing, read_record
 from croptally.farm.season import Season
 from croptally.farm.summary import FilmingLine, Summary, filming_line
-from croptally.farm.table import check_farm_folder, farm_rows
+from croptally.farm.table import check_farm_folder
 from croptally.runs.cuts import DEFAULT_CUTS, Cuts
 from croptally.tables.sheets import MAX_SHEET_BYTES
 from croptally.web.workspace import NotFoundError, Workspace, safe_name
@@ -263,7 +263,7 @@ def _write_files(farm: Farm) -> None:
         is_behind = record.exists() and (
             not page.exists() or page.stat().st_mtime < record.stat().st_mtime
         )
-        if is_behind and farm_rows(farm.recent):
+        if is_behind and farm.recent_rows:
             farm.written()
     except (CroptallyError, OSError) as error:
         log.warning("croptally: the farm's files are out of date: %s", error)
