@@ -1,5 +1,6 @@
 """What the benchmarks share: rendered inputs, and timing a whole process."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+import croptally
 from benchmarks.walks import GAITS, make_walk
 from croptally import RowSettings, simulate
 from croptally.cli.display import print_table as print_table
@@ -74,6 +76,8 @@ class Cost:
 
 def measure(command):
     """Run a command to its end, and give its time and peak memory. Needs Linux or macOS."""
+    # As an install does. Where PYTHONDONTWRITEBYTECODE is set, a clone is compiled at each start.
+    compileall.compile_dir(Path(croptally.__file__).parent, quiet=1)
     with tempfile.TemporaryFile() as output:
         start = time.perf_counter()
         process = subprocess.Popen([str(word) for word in command], stdout=output)

@@ -12,6 +12,8 @@ for command in (
     ["ruff", "format", "--check"],
     ["mypy"],
     ["lint-imports"],
+    # Where PYTHONDONTWRITEBYTECODE is set, every process that a test starts would compile anew.
+    [sys.executable, "-m", "compileall", "-q", "src"],
     ["pytest", *WORKERS, *sys.argv[1:]],
 ):
     print("$", *command, flush=True)
