@@ -10,9 +10,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.accuracy import FAULTS
 from benchmarks.clips import clip_path
 from benchmarks.harness import print_table
-from benchmarks.scoring import FRAME, ID, XYWH, pair, read_rows
+from benchmarks.scoring import FRAME, ID, XYWH, pair, read_rows, score_count
 from benchmarks.training import FEW_MINUTES, FEW_PHOTOS, trained
 from croptally import count
 from croptally.core.boxes import from_xywh
@@ -42,12 +43,12 @@ def main():
     video, truth = folder / "video.mp4", read_rows(folder / "gt.txt")
     with TemporaryDirectory() as out:
         tracks = read_rows(count(video, teach(video, truth), out=out).folder / "tracks.txt")
-    found = pair(truth, tracks)
+    found, score = pair(truth, tracks), score_count(truth, tracks)
     unseen = found.required - set(truth[truth[:, FRAME] <= LAST_TAUGHT_FRAME, ID])
-    organs, *faults = map(len, (found.required, found.missed, found.duplicates, found.false))
+    numbers, error = [score[key] for key in ("organs", *FAULTS)], f"{score['organ_error']:.0%}"
     print_table(
         ("bunches", "missed", "duplicates", "false", "organ error", "never shown", "its missed"),
-        [(organs, *faults, f"{sum(faults) / organs:.0%}", len(unseen), len(unseen & found.missed))],
+        [(*numbers, error, len(unseen), len(unseen & found.missed))],
     )
 
 
