@@ -9,9 +9,7 @@ import argparse
 
 from benchmarks.clips import CLIPS, clip_path
 from benchmarks.harness import CACHE, encoded_once, print_table, walks
-from croptally.counting.fit import choose_model
-from croptally.detection.choice import CropWatch
-from croptally.media.footage import open_footage
+from croptally import count
 
 GRAPES = "table-grape/video.mp4", "wine-grape-row/video.mp4"
 PATTERNS = "testsrc", "testsrc2", "smptebars", "mandelbrot", "life", "gradients", "cellauto"
@@ -36,13 +34,8 @@ def cases(shared, first_seed):
 
 def chosen(path):
     """The model of a count that would exit with 0, or None."""
-    watch = CropWatch()
-    with open_footage(path, None, exact=False) as footage:
-        frames = iter(footage)
-        model = choose_model(watch, frames)
-        for frame in frames:
-            watch.see(frame)
-    return None if watch.misfit(model) else model
+    result = count(path).result
+    return result.model.name if result.complete else None
 
 
 def main():

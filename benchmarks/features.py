@@ -39,11 +39,15 @@ CODINGS = {
 PYTHON = sys.executable, "-c"
 API = "import sys, croptally; croptally.count(sys.argv[1], out=sys.argv[2])"
 APP = """
-import sys
+import sys, time
 from benchmarks.app import finished, serving
 with serving(sys.argv[2]) as api, open(sys.argv[1], "rb") as file:
+    time.sleep(int(sys.argv[3]))
+    start = time.perf_counter()
     finished(api, kind="count", **api.post("/videos?name=row.mp4", content=file).json())
+    print(time.perf_counter() - start)
 """
+OPEN_APP = "count, in an open app"  # timed from the upload, after a pause, and not as a process
 
 
 def video(shared, coding, seconds):
@@ -86,7 +90,8 @@ def jobs(shared, size, scratch):
     kept = run("count", clip)
     yield "count", kept, ("decode", clip)
     yield "count, from Python", (*PYTHON, API, clip, fresh()), ("decode", clip)
-    yield "count, in the app", (*PYTHON, APP, clip, fresh()), ("decode", clip)
+    yield "count, with the app's start", (*PYTHON, APP, clip, fresh(), 0), ("decode", clip)
+    yield OPEN_APP, (*PYTHON, APP, clip, fresh(), 3), ("decode", clip)
     yield "count --video", run("count", clip, "--video"), ("transcode", clip)
     for coding in list(CODINGS)[1:]:
         coded = video(shared, coding, size)
@@ -109,10 +114,11 @@ def floor_seconds(*words):
     return measure((sys.executable, "-m", "benchmarks.floors", *words)).seconds
 
 
-def cells(command, floor):
+def cells(name, command, floor):
     cost = measure(command)
-    ratio = f"{cost.seconds / floor_seconds(*floor):.1f}" if floor else ""
-    return f"{cost.seconds:.2f}", ratio, f"{cost.megabytes:.0f}"
+    seconds = float(cost.output) if name == OPEN_APP else cost.seconds
+    ratio = f"{seconds / floor_seconds(*floor):.1f}" if floor else ""
+    return f"{seconds:.2f}", ratio, f"{cost.megabytes:.0f}"
 
 
 def main():
@@ -120,12 +126,12 @@ def main():
     parser.add_argument("shared")
     parser.add_argument("--only", default="", help="the rows whose name holds this")
     options = parser.parse_args()
-    rows = {"--help": [*cells((*CROPTALLY, "--help"), None), "", "", ""]}
+    rows = {"--help": [*cells("", (*CROPTALLY, "--help"), None), "", "", ""]}
     with TemporaryDirectory(dir=CACHE) as scratch:
         for size in SIZES:
             for name, command, floor in jobs(options.shared, size, scratch):
                 if options.only in name:
-                    rows.setdefault(name, []).extend(cells(command, floor))
+                    rows.setdefault(name, []).extend(cells(name, command, floor))
     columns = "seconds", "of floor", "peak MB"
     print_table(("", *columns, "10×: seconds", *columns[1:]), [(n, *r) for n, r in rows.items()])
     if options.only in "architectures":

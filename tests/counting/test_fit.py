@@ -1,12 +1,15 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from croptally.counting import live
+from croptally.counting import footage, live
 from croptally.counting.footage import count
+from croptally.detection import choice
 from croptally.simulation.row import Row
 from croptally.simulation.settings import RowSettings
+from tests.detection.test_choice import ScriptedBase
 from tests.media.clips import encode
 from tests.media.server import Camera
 
@@ -41,6 +44,24 @@ def test_a_named_model_is_obeyed_and_its_misfit_shown(tomatoes, must_fit):
     tally = count(tomatoes, "strawberry", must_fit=must_fit)
     assert (tuple(tally.stages), tally.complete) == (("unripe", "ripe"), not must_fit)
     assert any("looks like tomato" in notice.message for notice in tally.warnings)
+
+
+@pytest.mark.parametrize(
+    ("first", "fps", "readings"),
+    [("unripe", 30, 1), ("unripe", 6, 1), ("red", 30, 2), ("red", 3, 2)],
+)
+def test_footage_is_read_again_only_after_a_wrong_guess(
+    tmp_path, monkeypatch, tomatoes, first, fps, readings
+):
+    """At 30 frames a second, the footage ends before the crop is settled."""
+    base = ScriptedBase(lambda frame: [("unripe" if frame.index else first, 0.8)])
+    monkeypatch.setattr(choice, "_base", lambda threads: base)
+    expected = count(tomatoes, "strawberry", fps=fps)
+    monkeypatch.setattr(footage, "open_footage", opener := Mock(wraps=footage.open_footage))
+    run = count(tomatoes, out=tmp_path / "run", fps=fps)
+    assert run.complete
+    assert (run.result.model.name, run.result.footage.frames) == ("strawberry", 24)
+    assert (run.organs, opener.call_count) == (expected.organs, readings)
 
 
 def test_a_stream_of_another_crop_is_counted_again_from_its_start(tmp_path, monkeypatch, tomatoes):

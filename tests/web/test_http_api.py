@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+import psutil
 import pytest
 from fastapi.testclient import TestClient
 from filelock import FileLock
@@ -243,6 +244,21 @@ def test_jobs_are_cancelled_fail_alone_and_outlast_a_restart(folder, video):
         assert len(client.get(f"/runs/{result}").json()["frames"]) == 2
     assert [path.name for path in (folder / "labels").iterdir()] == ["resumed"]
     assert not stray_files(folder)
+
+
+def test_a_waiting_worker_is_replaced_if_it_dies_and_ends_with_the_app(folder, video):
+    def workers():
+        children = psutil.Process().children()
+        return [child for child in children if "croptally.web.job_child" in child.cmdline()]
+
+    with connect(folder) as client:
+        (first,) = until(workers)
+        first.kill()
+        until(lambda: first.status() == psutil.STATUS_ZOMBIE)
+        stored = upload(client, video.read_bytes()).json()["video"]
+        request = {"kind": "frames", "video": stored, "stages": ["bud"], "frames": 2}
+        assert ended(client, client.post("/jobs", json=request).json())["state"] == "done"
+    assert not workers()
 
 
 def test_a_farms_job_takes_in_a_change_that_came_after_it_had_looked(tmp_path):

@@ -1,23 +1,42 @@
 """Whether the model fits the footage, as the result tells it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from croptally.core.frames import Frame
 from croptally.core.notices import Notice
 from croptally.counting.counter import Source
-from croptally.detection.catalogue import DEFAULT_DETECTOR, bundled_name
+from croptally.detection.catalogue import bundled_name
 from croptally.detection.choice import CropWatch
 from croptally.detection.detector import Detector
 
 
-def choose_model(watch: CropWatch, frames: Iterable[Frame]) -> str:
-    """Read until the crop is settled. Where no model fits, the default counts, and is a misfit."""
+class WrongGuessError(Exception):
+    """The footage must be counted again, with the watch's choice."""
+
+
+def guess_model(watch: CropWatch, footage: Iterable[Frame]) -> tuple[str, Iterator[Frame]]:
+    """The model for the first frame, and every frame, so that footage is seldom decoded twice.
+
+    The frames raise WrongGuessError if the choice is another once the crop is settled, or they end.
+    """
+    rest = iter(footage)
+    first = list(islice(rest, 1))
+    for frame in first:
+        watch.see(frame)
+    return watch.choice, _while_right(watch.choice, watch, chain(first, rest))
+
+
+def _while_right(guess: str, watch: CropWatch, frames: Iterator[Frame]) -> Iterator[Frame]:
     for frame in frames:
         watch.see(frame)
+        yield frame
         if watch.settled:
             break
-    return watch.model or DEFAULT_DETECTOR
+    if watch.choice != guess:
+        raise WrongGuessError
+    yield from frames
 
 
 class Watched:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Unpack, overload
@@ -15,7 +15,7 @@ from croptally.core.files import naming_full_disk
 from croptally.core.frames import Frame
 from croptally.core.progress import Progress, silent
 from croptally.counting.counter import Counter, load_detector
-from croptally.counting.fit import Watched, choose_model
+from croptally.counting.fit import Watched, WrongGuessError, guess_model
 from croptally.counting.given import BoxesAlone, GivenDetections, PartlySearched
 from croptally.counting.settings import Choices, CountSettings, choose_settings, showing_choices
 from croptally.counting.unrelated import refuse_unrelated_photos
@@ -30,7 +30,6 @@ from croptally.runs.run import Run, Tally, read_keyframes
 from croptally.runs.written import check_not_replaced
 from croptally.tables.mot import read_mot
 
-CHOOSING = "Choosing the model"
 STILL = array("f", (1, 0, 0, 0, 1, 0))
 
 
@@ -115,7 +114,9 @@ def count(
         row_length = earlier.row_metres if row_length is None else row_length
         plots = earlier.plots if plots is None else plots
     opened = partial(open_footage, fps=fps, threads=threads, topic=settings.topic)
-    with naming_full_disk(Path(out or "")), ExitStack() as stack:
+    watch, must_fit = CropWatch(threads), must_fit or model == AUTO
+
+    def count_with(model: Model, stack: ExitStack) -> Tally:
         source: Footage | BoxesAlone
         if footage is not None:
             source = stack.enter_context(opened(footage, exact=False))
@@ -127,15 +128,13 @@ def count(
             raise InputError(
                 "{}: its frames are {}x{}, not the size given".format(footage, *source.size)
             )
-        watch, detector = CropWatch(threads), None
+        frames: Iterable[Frame] = source
+        detector = None
         if given:
             given.fit(source.size)
         elif footage is not None:
             if model == AUTO:
-                with opened(footage, exact=False) as opening:
-                    frames = _reported(opening, CHOOSING, opening.frame_count, progress)
-                    model, must_fit = choose_model(watch, frames), True
-                progress(CHOOSING, 1, 1)
+                model, frames = guess_model(watch, source)
             detector = load_detector(model, settings, threads)
         searched = PartlySearched(source)
         watched = Watched(searched, detector, watch, must_fit)
@@ -153,7 +152,7 @@ def count(
         )
         stack.callback(counter.discard)
         poses, seen = array("f"), 0
-        for frame in _reported(source, "Counting", source.frame_count, progress):
+        for frame in _reported(frames, "Counting", source.frame_count, progress):
             watched.see(frame)
             counter.update(frame, detections=given.at(frame) if given else None)
             if video:
@@ -174,6 +173,12 @@ def count(
                     _annotate(run, again, np.reshape(poses, (-1, 2, 3)), progress)
 
         return counter.finish(add_files=annotate)
+
+    with naming_full_disk(Path(out or "")):
+        with suppress(WrongGuessError), ExitStack() as stack:
+            return count_with(model, stack)
+        with ExitStack() as stack:
+            return count_with(watch.choice, stack)
 
 
 def is_farm(inputs: Sequence[str | Path]) -> bool:

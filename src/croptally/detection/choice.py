@@ -95,6 +95,11 @@ class CropWatch:
         """The bundled model that fits."""
         return None if self.crop == WITHOUT_MODEL else self.crop
 
+    @property
+    def choice(self) -> str:
+        """The model to count with. Where none fits, the default counts, and is a misfit."""
+        return self.model or DEFAULT_DETECTOR
+
     def misfit(self, model: str) -> str:
         """Why a bundled model does not fit what has been seen, or "" if it does."""
         if model == self.crop or (self.crop and self._share(model) >= MISFIT_SHARE):

@@ -1,11 +1,13 @@
-"""The process that does one of the app's jobs, and prints its progress as lines of JSON."""
+"""The process that does one of the app's jobs. It reads its order on standard input, and prints its
+progress as lines of JSON. It starts before there is a job, so that a count waits for no imports.
+"""
 
+import gc
 import json
 import os
 import signal
 import sys
 import time
-from pathlib import Path
 from pkgutil import resolve_name
 
 from croptally.core.errors import CroptallyError
@@ -22,12 +24,16 @@ WORK = {
 }
 
 
-def main(order: Path) -> None:
+def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the app, which keeps the job
-    kind, arguments = json.loads(order.read_bytes())
     # What libraries print goes to standard error, away from the progress.
     channel = os.dup(1)
     os.dup2(2, 1)
+    resolve_name(WORK["count"])
+    resolve_name("croptally.detection.runtime:load_runtime")()
+    if not (order := sys.stdin.buffer.read()):
+        return  # the app was killed
+    kind, arguments = json.loads(order)
     told = -PROGRESS_SECONDS
 
     def progress(task: str, done: float, total: float | None) -> None:
@@ -43,7 +49,8 @@ def main(order: Path) -> None:
     except (CroptallyError, OSError) as error:
         os.write(2, f"\n{' '.join(str(error).splitlines())}\n".encode(errors="replace"))
         sys.exit(2)
+    gc.freeze()  # or the app would wait while the interpreter collects every module
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

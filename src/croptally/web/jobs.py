@@ -4,14 +4,11 @@ A job works in a scratch folder, and its result is moved into place when it is w
 stored, so a job that a restart interrupts starts again.
 """
 
-import json
 import secrets
 import shutil
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -31,6 +28,7 @@ from croptally.web.job_requests import (
     RecountRequest,
     TrainRequest,
 )
+from croptally.web.worker import Worker
 from croptally.web.workspace import NotFoundError, Workspace
 
 MAX_WAITING = 1000
@@ -67,7 +65,7 @@ class Jobs:
         self._path = workspace.private / "jobs.json"
         self._jobs: list[Job] = []
         self._changed = threading.Condition()
-        self._child: subprocess.Popen[bytes] | None = None
+        self._worker = Worker()
         self._is_asked_again = False  # of the job that is running
         self._closing = False
 
@@ -88,9 +86,10 @@ class Jobs:
             finally:
                 with self._changed:
                     self._closing = True
-                    self._end_child()
+                    self._worker.kill()
                     self._changed.notify()
                 thread.join()
+                self._worker.close()
         finally:
             lock.release()
 
@@ -125,7 +124,7 @@ class Jobs:
         with self._changed:
             job = self._find(id_)
             if job.state == "running":
-                self._end_child()
+                self._worker.kill()
             if job.is_active:
                 job.state = "cancelled"
             else:
@@ -138,17 +137,21 @@ class Jobs:
             scratch = self._workspace.scratch()
             try:
                 scratch.mkdir()
-                self._run(job, scratch)
+                self._run(job, scratch / "out")
             except Exception as error:  # whatever ends one job, the others must still run
                 with self._changed:
                     if job.state == "running" and not self._closing:
                         job.state, job.error = "failed", str(error)
                         self._save()
             finally:
+                self._worker.close()
                 shutil.rmtree(scratch, ignore_errors=True)
 
     def _next(self) -> Job | None:
         with self._changed:
+            if not self._closing:
+                with suppress(OSError):  # the job tries again, and reports it
+                    self._worker.start()
             while not self._closing:
                 for job in self._jobs:
                     if job.state == "waiting":
@@ -157,29 +160,16 @@ class Jobs:
                 self._changed.wait()
             return None
 
-    def _run(self, job: Job, scratch: Path) -> None:
-        plan, out, errors = (
-            job.request.plan(self._workspace),
-            scratch / "out",
-            scratch / "errors.txt",
-        )
-        order = scratch / "order.json"
+    def _run(self, job: Job, out: Path) -> None:
+        plan = job.request.plan(self._workspace)
         is_in_place = isinstance(job.request, FarmRequest)  # it writes in the farm itself
         arguments = plan.arguments | ({} if is_in_place else {"out": out})
-        write_text(order, json.dumps([job.request.kind, arguments], default=str))
-        # -P: a file in the current folder must not be imported in place of a library.
-        command = [sys.executable, "-P", "-m", "croptally.web.job_child", str(order)]
-        with self._changed, errors.open("wb") as stderr:
+        with self._changed:
             if job.state != "running" or self._closing:
                 return
-            self._child = child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr)
-        with child:
-            for line in child.stdout or ():
-                if line.endswith(b"\n"):
-                    job.task, job.share_done = json.loads(line)
-        if child.returncode:
-            lines = errors.read_text("utf-8", "replace").strip().splitlines()
-            raise RunError(lines[-1] if lines else f"it stopped with status {child.returncode}")
+            self._worker.start()
+        for task, share_done in self._worker.do(job.request.kind, arguments):
+            job.task, job.share_done = task, share_done
         with self._changed:
             if job.state == "running":
                 self._finish(job, plan, out)
@@ -205,10 +195,6 @@ class Jobs:
             job.result = self._workspace.id_of(folder)
         job.state, job.share_done = "done", 1
         self._save()
-
-    def _end_child(self) -> None:
-        if self._child:
-            self._child.kill()
 
     def _find(self, id_: str) -> Job:
         for job in self._jobs:
