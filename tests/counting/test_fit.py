@@ -47,14 +47,15 @@ def test_a_named_model_is_obeyed_and_its_misfit_shown(tomatoes, must_fit):
 
 
 @pytest.mark.parametrize(
-    ("first", "fps", "readings"),
-    [("unripe", 30, 1), ("unripe", 6, 1), ("red", 30, 2), ("red", 3, 2)],
+    ("opening", "fps", "readings"),
+    [([], 30, 1), ([], 6, 1), (["red"], 30, 2), (["red"], 3, 2), (["flower", "pear"], 3, 3)],
 )
 def test_footage_is_read_again_only_after_a_wrong_guess(
-    tmp_path, monkeypatch, tomatoes, first, fps, readings
+    tmp_path, monkeypatch, tomatoes, opening, fps, readings
 ):
     """At 30 frames a second, the footage ends before the crop is settled."""
-    base = ScriptedBase(lambda frame: [("unripe" if frame.index else first, 0.8)])
+    stages = dict(enumerate(opening))
+    base = ScriptedBase(lambda frame: [(stages.get(frame.index, "unripe"), 0.8)])
     monkeypatch.setattr(choice, "_base", lambda threads: base)
     expected = count(tomatoes, "strawberry", fps=fps)
     monkeypatch.setattr(footage, "open_footage", opener := Mock(wraps=footage.open_footage))

@@ -13,26 +13,28 @@ from croptally.detection.detector import Detector
 
 
 class WrongGuessError(Exception):
-    """The footage must be counted again, with the watch's choice."""
+    """The footage must be counted again, with what the watch knows now."""
 
 
 def guess_model(watch: CropWatch, footage: Iterable[Frame]) -> tuple[str, Iterator[Frame]]:
     """The model for the first frame, and every frame, so that footage is seldom decoded twice.
 
-    The frames raise WrongGuessError if the choice is another once the crop is settled, or they end.
+    The frames raise WrongGuessError if the choice is another once the crop is settled or they end,
+    and at once where the guess was made with no crop in view. So the third guess is always right.
     """
     rest = iter(footage)
     first = list(islice(rest, 1))
     for frame in first:
         watch.see(frame)
-    return watch.choice, _while_right(watch.choice, watch, chain(first, rest))
+    return watch.choice, _while_right(watch, chain(first, rest))
 
 
-def _while_right(guess: str, watch: CropWatch, frames: Iterator[Frame]) -> Iterator[Frame]:
+def _while_right(watch: CropWatch, frames: Iterator[Frame]) -> Iterator[Frame]:
+    guess, is_blind = watch.choice, watch.model is None
     for frame in frames:
         watch.see(frame)
         yield frame
-        if watch.settled:
+        if watch.settled or (is_blind and watch.choice != guess):
             break
     if watch.choice != guess:
         raise WrongGuessError

@@ -174,11 +174,9 @@ def count(
 
         return counter.finish(add_files=annotate)
 
-    with naming_full_disk(Path(out or "")):
-        with suppress(WrongGuessError), ExitStack() as stack:
+    while True:
+        with naming_full_disk(Path(out or "")), suppress(WrongGuessError), ExitStack() as stack:
             return count_with(model, stack)
-        with ExitStack() as stack:
-            return count_with(watch.choice, stack)
 
 
 def is_farm(inputs: Sequence[str | Path]) -> bool:
