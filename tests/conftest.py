@@ -1,3 +1,5 @@
+import atexit
+import gc
 import os
 import sys
 from types import SimpleNamespace
@@ -22,6 +24,7 @@ def croptally(capsys, monkeypatch):
         monkeypatch.setattr(sys, "argv", ["croptally", *map(str, words)])
         with pytest.raises(SystemExit) as ending:
             main()
+        atexit.unregister(gc.freeze)  # `count` asks for it, and this process may train too
         return SimpleNamespace(status=ending.value.code or 0, **capsys.readouterr()._asdict())
 
     return run

@@ -1,5 +1,7 @@
 """`count` and `demo`."""
 
+import atexit
+import gc
 import itertools
 import json
 from collections.abc import Mapping
@@ -131,6 +133,9 @@ def count(
     from croptally.counting.live import is_live
     from croptally.media.bags.files import is_bag
 
+    # Collecting every module at the exit takes a twentieth of a short count. Training cannot skip
+    # it, since PyTorch's libraries then print a list of leaks.
+    atexit.register(gc.freeze)
     inputs = inputs or []
     options: dict[str, Any] = {
         "model": model,

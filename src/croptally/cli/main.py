@@ -1,7 +1,5 @@
 """The `croptally` command. Commands import the API only when they run, to keep start-up quick."""
 
-import atexit
-import gc
 import sys
 from contextlib import suppress
 from typing import Annotated
@@ -74,7 +72,6 @@ def croptally(
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # collecting every module would add a fifth of a second
     # Commands never see a password, so none can print it. A live count looks its address up.
     words = [concealed(word) for word in sys.argv[1:]]
     with plain_streams():
