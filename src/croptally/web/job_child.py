@@ -13,7 +13,7 @@ from pkgutil import resolve_name
 from croptally.core.errors import CroptallyError
 
 PROGRESS_SECONDS = 0.2
-# By name, so that a job imports only what it needs.
+# By name, so that nothing but the count is imported before a job needs it.
 WORK = {
     "count": "croptally.counting.footage:count",
     "farm": "croptally.farm.counting:count_waiting",
